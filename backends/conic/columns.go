@@ -1,0 +1,139 @@
+package conic
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Columns is a sparse matrix in compressed columns. Column j has the entries
+// Start[j] to Start[j+1]-1, with strictly increasing row indices. The zero
+// value has no columns.
+type Columns struct {
+	Rows  int
+	Start []int32
+	Index []int32
+	Value []float64
+}
+
+// Entry is one element of a sparse matrix.
+type Entry struct {
+	Row, Col int32
+	Value    float64
+}
+
+// NewColumns compresses entries given in any order, all within rows × cols.
+// Entries at the same place are summed, and zeros are dropped.
+func NewColumns(rows, cols int, entries []Entry) Columns {
+	end := make([]int32, cols+1)
+	for _, e := range entries {
+		end[e.Col+1]++
+	}
+	for j := range cols {
+		end[j+1] += end[j]
+	}
+	sorted := make([]Entry, len(entries))
+	for _, e := range entries {
+		sorted[end[e.Col]] = e
+		end[e.Col]++
+	}
+	c := Columns{
+		Rows:  rows,
+		Start: make([]int32, cols+1),
+		Index: make([]int32, 0, len(entries)),
+		Value: make([]float64, 0, len(entries)),
+	}
+	begin := int32(0)
+	for j := range cols {
+		column := sorted[begin:end[j]]
+		begin = end[j]
+		slices.SortStableFunc(column, func(a, b Entry) int { return cmp.Compare(a.Row, b.Row) })
+		for k := 0; k < len(column); {
+			row, sum := column[k].Row, 0.0
+			for ; k < len(column) && column[k].Row == row; k++ {
+				sum += column[k].Value
+			}
+			if sum != 0 {
+				c.Index, c.Value = append(c.Index, row), append(c.Value, sum)
+			}
+		}
+		c.Start[j+1] = int32(len(c.Index))
+	}
+	return c
+}
+
+// Cols returns the number of columns.
+func (c *Columns) Cols() int { return max(len(c.Start)-1, 0) }
+
+// Column returns the rows and values of column j, sharing c's storage.
+func (c *Columns) Column(j int) ([]int32, []float64) {
+	from, to := c.Start[j], c.Start[j+1]
+	return c.Index[from:to], c.Value[from:to]
+}
+
+// Append adds a column with strictly increasing rows.
+func (c *Columns) Append(rows []int32, values []float64) {
+	if len(c.Start) == 0 {
+		c.Start = append(c.Start, 0)
+	}
+	c.Index, c.Value = append(c.Index, rows...), append(c.Value, values...)
+	c.Start = append(c.Start, int32(len(c.Index)))
+}
+
+// Entries returns the stored elements, column by column.
+func (c *Columns) Entries() []Entry {
+	entries := make([]Entry, 0, len(c.Value))
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		for k, i := range rows {
+			entries = append(entries, Entry{i, int32(j), values[k]})
+		}
+	}
+	return entries
+}
+
+// Transpose returns c'.
+func (c *Columns) Transpose() Columns {
+	entries := c.Entries()
+	for k, e := range entries {
+		entries[k].Row, entries[k].Col = e.Col, e.Row
+	}
+	return NewColumns(c.Cols(), c.Rows, entries)
+}
+
+// AddMul adds c·x to dst.
+func (c *Columns) AddMul(dst, x []float64) {
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		xj := x[j]
+		for k, i := range rows {
+			dst[i] += values[k] * xj
+		}
+	}
+}
+
+// AddMulTrans adds c'·y to dst.
+func (c *Columns) AddMulTrans(dst, y []float64) {
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		sum := 0.0
+		for k, i := range rows {
+			sum += values[k] * y[i]
+		}
+		dst[j] += sum
+	}
+}
+
+// AddMulSym adds S·x to dst, where c holds one triangle of the symmetric S.
+func (c *Columns) AddMulSym(dst, x []float64) {
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		xj, sum := x[j], 0.0
+		for k, i := range rows {
+			sum += values[k] * x[i]
+			if int(i) != j {
+				dst[i] += values[k] * xj
+			}
+		}
+		dst[j] += sum
+	}
+}

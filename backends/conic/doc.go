@@ -1,0 +1,27 @@
+// Package conic defines the canonical problem that every backend solves, the
+// solution it returns, and the check that decides whether to believe it.
+//
+// The problem, with x free and each Xj a symmetric matrix, is
+//
+//	minimise    ½ x'Px + q'x + Σj <Cj, Xj> + constant
+//	subject to  b - Ax - Σj Fj(Xj) ∈ K       multiplier y;   Fj(X)_i = <Fji, X>
+//	            Hk + Σi xi Fki ⪰ 0           multiplier Zk;  an LMI
+//	            Xj ⪰ 0                       a PSD variable
+//
+// where K is a zero cone, then a nonnegative orthant, then second-order cones
+// {(t, v): |v| ≤ t}. Its dual is
+//
+//	maximise    -½ x'Px - b'y - Σk <Hk, Zk> + constant
+//	subject to  Px + q + A'y - Σk Fk(Zk) = 0
+//	            Cj + Σi yi Fji ⪰ 0,   Zk ⪰ 0,   y ∈ K*
+//
+// so y is free on equalities and nonnegative on inequalities.
+//
+// A certificate of infeasibility is a (y, Z) that meets the dual constraints
+// with P, q and every Cj set to zero, and has b'y + Σk <Hk, Zk> < 0. A
+// certificate of unboundedness is an (x, X) with Px = 0 that meets the primal
+// constraints with b and every Hk set to zero, and has q'x + Σj <Cj, Xj> < 0.
+//
+// The matrices of an LMI or PSD variable are sums of symmetric products
+// (ab' + ba')/2 and are never multiplied out; see [Block].
+package conic

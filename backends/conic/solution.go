@@ -1,0 +1,50 @@
+package conic
+
+import "gonum.org/v1/gonum/mat"
+
+// Status says what is known about a problem.
+type Status string
+
+// The statuses. A backend claims one of the first four; [Check] awards any.
+const (
+	Unknown    Status = "unknown"    // nothing is established
+	Optimal    Status = "optimal"    // residuals and gap are within the tolerance
+	Infeasible Status = "infeasible" // Y and Z are a certificate of infeasibility
+	Unbounded  Status = "unbounded"  // X and PSD are an improving ray
+	Inaccurate Status = "inaccurate" // near an optimum, but short of the tolerance
+	Exported   Status = "exported"   // written to files and not solved
+)
+
+// Answered reports whether the status settles the problem.
+func (s Status) Answered() bool {
+	return s == Optimal || s == Inaccurate || s == Infeasible || s == Unbounded
+}
+
+// Stop says why a backend returned, apart from what it found.
+type Stop string
+
+// The reasons to stop.
+const (
+	StopConverged Stop = "converged"
+	StopLimit     Stop = "limit" // of time or iterations
+	StopCancelled Stop = "cancelled"
+	StopStalled   Stop = "stalled"
+	StopExported  Stop = "exported"
+)
+
+// Solution is a backend's word on a problem, to be believed only after
+// [Check]. Parts that the backend does not have are nil.
+type Solution struct {
+	Stop  Stop
+	Claim Status
+
+	X   []float64       // the variables
+	PSD []*mat.SymDense // the PSD variables
+	Y   []float64       // multipliers of the rows
+	Z   []*mat.SymDense // multipliers of the LMIs
+
+	Iterations int
+	Seconds    float64  // spent inside the backend
+	Files      []string // written by an exporting backend
+	Detail     string   // the backend's remark for people, if any
+}
