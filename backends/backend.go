@@ -3,21 +3,26 @@ package backends
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
 	"github.com/reins/reins/backends/conic"
 )
 
+// ErrFailed marks an error that is the backend's fault and not the problem's,
+// such as a process that died. Test for it with [errors.Is].
+var ErrFailed = errors.New("backend failed")
+
 // Backend solves or exports conic problems. It is safe for concurrent use.
 type Backend interface {
-	Features() conic.Features
 	Open(ctx context.Context) (Session, error)
 }
 
 // Session solves problems one after another, on one goroutine at a time, and
 // may keep what it learned from one for the next.
 type Session interface {
+	Features() conic.Features
 	// Solve takes a valid problem within the backend's features. When ctx ends
 	// it returns its best iterate. An error means bad input or a dead process;
 	// infeasibility is not an error.

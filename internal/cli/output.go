@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// result is what a command found. Its fields, with json tags, are the object
+// that --json prints.
+type result interface {
+	// summarize writes the result for people. Tabs separate aligned columns.
+	summarize(w io.Writer)
+}
+
+// print writes the command's one result to stdout.
+func (a *app) print(r result) error {
+	if a.json {
+		return writeJSON(a.stdout, r)
+	}
+	buffered := bufio.NewWriter(a.stdout)
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	r.summarize(table)
+	return errors.Join(table.Flush(), buffered.Flush())
+}
+
+// writeJSON writes value on one line, with null for NaN, infinities and nil slices.
+func writeJSON(w io.Writer, value any) error {
+	finiteOrNull := json.MarshalToFunc(func(enc *jsontext.Encoder, x float64) error {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return enc.WriteToken(jsontext.Null)
+		}
+		return enc.WriteToken(jsontext.Float(x))
+	})
+	line, err := json.Marshal(value, json.WithMarshalers(finiteOrNull), json.Deterministic(true),
+		json.FormatNilSliceAsNull(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return unanswered(err)
+	}
+	_, err = w.Write(append(line, '\n'))
+	return err
+}
+
+// warn prints one line on stderr.
+func (a *app) warn(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "reins: warning: "+format+"\n", args...)
+}
+
+// log returns stderr under --verbose, and otherwise nil.
+func (a *app) log() io.Writer {
+	if a.verbose {
+		return a.stderr
+	}
+	return nil
+}
+
+// progress returns a bar of total steps, or a spinner if total is -1. It shows
+// only on a terminal and without --verbose. Finish erases it.
+func (a *app) progress(total int, description string) *progressbar.ProgressBar {
+	file, ok := a.stderr.(*os.File)
+	return progressbar.NewOptions(total,
+		progressbar.OptionSetVisibility(ok && !a.verbose && term.IsTerminal(int(file.Fd()))),
+		progressbar.OptionSetWriter(a.stderr),
+		progressbar.OptionSetDescription(description),
+		progressbar.OptionSetWidth(20),
+		progressbar.OptionSetPredictTime(false),
+		progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish())
+}

@@ -1,0 +1,120 @@
+// Package cli implements the commands of reins.
+//
+// A command prints one result with [app.print] and says how it ended through
+// its error: nil exits with 0, one marked by [unanswered] with 1, and any other
+// is bad usage or input and exits with 2.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/backends"
+)
+
+// app is what the commands share: the streams, the global flags and the backends.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	json    bool
+	verbose bool
+	seed    uint64
+
+	solvers
+}
+
+// Main runs the command named by the process's arguments and returns its exit status.
+func Main() int {
+	// The first interrupt asks for the best result so far; a second ends the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	defer a.closeBackends()
+	return a.exitStatus(a.rootCommand().ExecuteContext(ctx))
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "reins",
+		Short: "Learn, control and verify recurrent equilibrium networks",
+		Long: `Reins learns a recurrent equilibrium network (REN) from data, controls it with a
+proved bound on how far each plan is from the best, and verifies neural controllers.
+
+Exit status: 0 when the question was answered (infeasible is an answer), 1 when it
+was not, 2 for bad usage or input.`,
+		Example: `  reins demo
+  reins solve problem.dat-s --json`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(usageError)
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print one JSON object in place of the summary")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log the work on stderr")
+	flags.Uint64Var(&a.seed, "seed", 1, "seed of every random choice")
+	flags.StringVar(&a.configFile, "config", "", "configuration `file` (default reins.yaml here or in the user's configuration directory)")
+
+	root.AddCommand(a.learnCommands()...)
+	root.AddCommand(a.controlCommands()...)
+	root.AddCommand(a.certifyCommands()...)
+	root.AddCommand(a.convertCommands()...)
+	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+}
+
+// arguments requires one argument for each name. A last name that ends in
+// "..." stands for one or more.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
+		switch {
+		case len(args) < len(names):
+			return usageError(cmd, fmt.Errorf("missing %s", strings.Join(names[len(args):], " ")))
+		case len(args) > len(names) && !repeats:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
+		}
+		return nil
+	}
+}
+
+// errUnanswered exits with status 1 and no message, after a printed result
+// that already says what is missing.
+var errUnanswered = errors.New("not answered")
+
+type unansweredError struct{ error }
+
+func (e unansweredError) Unwrap() error { return e.error }
+
+// unanswered marks an error that sound input led to, so that it exits with status 1.
+func unanswered(err error) error { return unansweredError{err} }
+
+// exitStatus prints err on one line and returns the status that it stands for.
+func (a *app) exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errUnanswered):
+		return 1
+	case errors.Is(err, context.Canceled):
+		err = unanswered(errors.New("interrupted"))
+	}
+	fmt.Fprintln(a.stderr, "reins:", strings.Join(strings.Fields(err.Error()), " "))
+	if errors.As(err, new(unansweredError)) || errors.Is(err, backends.ErrFailed) || errors.Is(err, context.DeadlineExceeded) {
+		return 1
+	}
+	return 2
+}
