@@ -1,0 +1,107 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+type layer struct {
+	Weights Matrix `json:"W"`
+}
+
+type document struct {
+	Name   string  `json:"name"`
+	Count  int     `json:"count"`
+	Big    Matrix  `json:"Bx"`
+	Small  Vector  `json:"bx"`
+	Limits Limits  `json:"max,omitempty"`
+	Layers []layer `json:"layers"`
+	Last   *layer  `json:"last"`
+}
+
+func TestEverySpellingDecodesAlike(t *testing.T) {
+	want := document{"a", 10, Matrix{{1, 2e-5}, {3, 4}}, Vector{5}, nil, []layer{{Matrix{{6}}}}, &layer{Matrix{{7, 8}}}}
+	asYAML := "# note\nname: a\ncount: 010\nBx:\n- [1, 2e-5]\n- [3., +4]\nbx: 5\nlayers:\n- W: [[6]]\nlast: {W: [7, 8]}\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(asYAML)
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "d")
+	if err := WriteJSON(path, want); err != nil {
+		t.Fatal(err)
+	}
+	asJSON, _ := os.ReadFile(path)
+	if !strings.Contains(string(asJSON), "    [3, 4]\n") {
+		t.Errorf("rows are not on one line each:\n%s", asJSON)
+	}
+	for _, text := range []string{string(asJSON), "\ufeff" + string(asJSON), asYAML, utf16, strings.ReplaceAll(asYAML, "\n", "\r\n")} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var got document
+		if err := Decode(path, &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestErrorsNameLineAndKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"name: a\n\nBX: 1":            `line 3: unknown key "BX"`,
+		"{\"bx\": 1,\n\"bx\": 2}":     `line 2: key "bx" is given twice`,
+		"layers:\n- W: 1\n- V: 1":     `line 3: layers[1]: unknown key "V"`,
+		`{"Bx": [[1, 2], [3]]}`:       "line 1: Bx: row 2 has 1 entries, but row 1 has 2",
+		`{"Bx": [[1, NaN]]}`:          `Bx: row 1, entry 2 is "NaN", not a finite number`,
+		`{"bx": [1, null]}`:           "bx: entry 2 is null",
+		"bx: [.inf]":                  `bx: entry 1 is "+Inf"`,
+		"max: [.nan]":                 `max: entry 1 is "NaN"`,
+		"bx: [[1, 2], [3, 4]]":        "found a 2×2 matrix",
+		"count: 2.5":                  "count: expected a whole number, found 2.5",
+		"[1]":                         "expected keys with values",
+		"":                            "empty",
+		`{"name": "a"`:                "not valid JSON or YAML",
+		"name: a\n---\nname: b":       "more text follows",
+		"layers: &a [{W: 1}, *a, *a]": "nested too deeply",
+	} {
+		if err := Unmarshal([]byte(text), new(document)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestLimitsMayBeMissing(t *testing.T) {
+	var d document
+	if err := Unmarshal([]byte("max: [1, null, .inf, Infinity]"), &d); err != nil {
+		t.Fatal(err)
+	}
+	inf := math.Inf(1)
+	if got := d.Limits.Or(inf); !reflect.DeepEqual(got, []float64{1, inf, inf, inf}) {
+		t.Error(got)
+	}
+}
+
+func TestFailedWriteKeepsTheOldFile(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "out")
+	if err := WriteJSON(path, 1); err != nil {
+		t.Fatal(err)
+	}
+	failure := errors.New("no more")
+	err := Write(path, func(w io.Writer) error {
+		_, _ = w.Write(make([]byte, 1<<17))
+		return failure
+	})
+	text, _ := os.ReadFile(path)
+	entries, _ := os.ReadDir(dir)
+	if !errors.Is(err, failure) || string(text) != "1\n" || len(entries) != 1 {
+		t.Errorf("error %v, content %.10q, %d files", err, text, len(entries))
+	}
+}

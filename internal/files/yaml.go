@@ -1,0 +1,101 @@
+package files
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxNesting bounds the depth of a YAML document, which an alias can make endless.
+const maxNesting = 100
+
+// yamlToJSON rewrites one YAML document as JSON with every value on its
+// original line, so that one decoder serves both and its errors point into the
+// user's file. Infinities and NaN become strings.
+func yamlToJSON(text []byte) ([]byte, error) {
+	dec := yaml.NewDecoder(bytes.NewReader(text))
+	var root, next yaml.Node
+	if err := dec.Decode(&root); errors.Is(err, io.EOF) {
+		return nil, errors.New("the file is empty")
+	} else if err != nil {
+		return nil, fmt.Errorf("not valid JSON or YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := dec.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
+		return nil, errors.New("more text follows the end of the document")
+	}
+	c := converter{line: 1, limit: 1<<20 + 16*len(text)}
+	err := c.node(root.Content[0], 0)
+	return c.out, err
+}
+
+type converter struct {
+	out   []byte
+	line  int
+	limit int // on len(out), against aliases that multiply
+}
+
+func (c *converter) node(n *yaml.Node, depth int) error {
+	if depth > maxNesting || len(c.out) > c.limit {
+		return fmt.Errorf("line %d: nested too deeply, or aliases expand too far", c.line)
+	}
+	for ; c.line < n.Line; c.line++ {
+		c.out = append(c.out, '\n')
+	}
+	switch n.Kind {
+	case yaml.AliasNode:
+		return c.node(n.Alias, depth+1)
+	case yaml.SequenceNode:
+		return c.children(n, depth, "[]", ",,")
+	case yaml.MappingNode:
+		for i := 0; i < len(n.Content); i += 2 {
+			if n.Content[i].Kind != yaml.ScalarNode {
+				return fmt.Errorf("line %d: a key must be a name", n.Content[i].Line)
+			}
+			n.Content[i].Tag = "!!str"
+		}
+		return c.children(n, depth, "{}", ",:")
+	default:
+		return c.scalar(n)
+	}
+}
+
+// children writes the content of n between brackets, with the two separators in turn.
+func (c *converter) children(n *yaml.Node, depth int, brackets, separators string) error {
+	c.out = append(c.out, brackets[0])
+	for i, child := range n.Content {
+		if i > 0 {
+			c.out = append(c.out, separators[i%2])
+		}
+		if err := c.node(child, depth+1); err != nil {
+			return err
+		}
+	}
+	c.out = append(c.out, brackets[1])
+	return nil
+}
+
+func (c *converter) scalar(n *yaml.Node) error {
+	var value any = n.Value
+	switch n.Tag {
+	case "!!null", "!!bool", "!!int", "!!float":
+		if err := n.Decode(&value); err != nil {
+			return fmt.Errorf("line %d: %q is not a valid %s", n.Line, n.Value, n.Tag[2:])
+		}
+	}
+	if whole, err := strconv.ParseInt(n.Value, 10, 64); err == nil && n.Tag == "!!int" {
+		value = whole // YAML 1.1 would read 010 as eight
+	}
+	if f, ok := value.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		value = fmt.Sprint(f)
+	}
+	text, err := json.Marshal(value)
+	c.out = append(c.out, text...)
+	return err
+}
