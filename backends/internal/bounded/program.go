@@ -1,0 +1,97 @@
+// Package bounded converts between the canonical problem and the form that MPS
+// files and simplex codes use, in which rows and variables lie in intervals.
+package bounded
+
+import (
+	"math"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// Interval is the values from Lower to Upper, either of which may be infinite.
+type Interval struct{ Lower, Upper float64 }
+
+// Free returns the interval of all values.
+func Free() Interval { return Interval{math.Inf(-1), math.Inf(1)} }
+
+// Program minimises ½x'Px + Q'x + Constant subject to Ax ∈ Rows and x ∈ Bounds.
+type Program struct {
+	P        conic.Columns // the lower triangle
+	Q        []float64
+	Constant float64
+	A        conic.Columns
+	Rows     []Interval
+	Bounds   []Interval
+
+	Maximize              bool // as in [conic.Problem]
+	Name                  string
+	RowNames, ColumnNames []string
+}
+
+// sides holds the canonical rows that state the ends of an interval, or -1. An
+// equality is the row of both.
+type sides struct{ lower, upper int32 }
+
+// Problem returns g in canonical form, where each finite end is a row.
+func (g *Program) Problem() *conic.Problem {
+	p := &conic.Problem{P: g.P, Q: g.Q, Constant: g.Constant, Maximize: g.Maximize}
+	p.Names.Problem = g.Name
+	p.Names.Variables = make([]conic.Span, len(g.ColumnNames))
+	for j, name := range g.ColumnNames {
+		p.Names.Variables[j] = conic.Span{Name: name, Start: j, Len: 1}
+	}
+	m := len(g.Rows)
+	intervals := append(g.Rows[:m:m], g.Bounds...)
+	placed := make([]sides, len(intervals))
+	for _, equalities := range []bool{true, false} {
+		for i, v := range intervals {
+			if (v.Lower == v.Upper) != equalities {
+				continue
+			}
+			start := len(p.B)
+			placed[i] = place(p, v)
+			if i < m && len(p.B) > start {
+				p.Names.Rows = append(p.Names.Rows, conic.Span{Name: g.RowNames[i], Start: start, Len: len(p.B) - start})
+			}
+		}
+	}
+	entries := make([]conic.Entry, 0, len(g.A.Value)+len(p.B))
+	add := func(s sides, j int, v float64) {
+		if s.lower != s.upper && s.lower >= 0 {
+			entries = append(entries, conic.Entry{Row: s.lower, Col: int32(j), Value: -v})
+		}
+		if s.upper >= 0 {
+			entries = append(entries, conic.Entry{Row: s.upper, Col: int32(j), Value: v})
+		}
+	}
+	for j := range g.Q {
+		rows, values := g.A.Column(j)
+		for k, i := range rows {
+			add(placed[i], j, values[k])
+		}
+		add(placed[m+j], j, 1)
+	}
+	p.A = conic.NewColumns(len(p.B), len(p.Q), entries)
+	return p
+}
+
+// place appends the rows that state v to p.
+func place(p *conic.Problem, v Interval) sides {
+	add := func(count *int, b float64) int32 {
+		*count++
+		p.B = append(p.B, b)
+		return int32(len(p.B) - 1)
+	}
+	if v.Lower == v.Upper {
+		row := add(&p.Cones.Zero, v.Upper)
+		return sides{row, row}
+	}
+	s := sides{-1, -1}
+	if !math.IsInf(v.Lower, 0) {
+		s.lower = add(&p.Cones.Nonneg, 0-v.Lower)
+	}
+	if !math.IsInf(v.Upper, 0) {
+		s.upper = add(&p.Cones.Nonneg, v.Upper)
+	}
+	return s
+}

@@ -1,0 +1,90 @@
+// Package scan holds what the readers of problem and solution files share:
+// numbered lines, numbers as solvers spell them, and the search for entries
+// that are given twice. Nothing in it allocates per line or per number.
+package scan
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits on a file.
+const (
+	MaxLineBytes = 256 << 20
+	MaxLines     = 200_000_000
+)
+
+// Lines reads text line by line.
+type Lines struct {
+	Number  int32 // of the last line returned, from 1
+	scanner *bufio.Scanner
+}
+
+// NewLines reads from r, obeying a byte-order mark.
+func NewLines(r io.Reader) *Lines {
+	const chunk = 64 << 10
+	scanner := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, chunk), unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(make([]byte, chunk), MaxLineBytes)
+	return &Lines{scanner: scanner}
+}
+
+// Next returns the next line, which is valid until the next call, or false at
+// the end or on an error.
+func (l *Lines) Next() ([]byte, bool) {
+	if l.Number >= MaxLines || !l.scanner.Scan() {
+		return nil, false
+	}
+	l.Number++
+	return l.scanner.Bytes(), true
+}
+
+// Err returns what kept Next from reaching the end, if anything.
+func (l *Lines) Err() error {
+	err := l.scanner.Err()
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
+		return Errorf(l.Number+1, "longer than the limit of %d MiB", MaxLineBytes>>20)
+	case l.Number >= MaxLines:
+		return Errorf(l.Number, "the file reaches the limit of %d lines", MaxLines)
+	}
+	return err
+}
+
+// Errorf returns an error at the current line. If reading has failed it
+// returns that failure, of which any other complaint is a symptom.
+func (l *Lines) Errorf(format string, args ...any) error {
+	if err := l.Err(); err != nil {
+		return err
+	}
+	return Errorf(max(l.Number, 1), format, args...)
+}
+
+// Errorf returns an error at the given line.
+func Errorf(line int32, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+}
+
+// Float parses a number, whose exponent may be Fortran's D. One that
+// overflows is returned as an infinity.
+func Float(token []byte) (float64, bool) {
+	var buffer [32]byte
+	for i, c := range token {
+		if c|0x20 == 'd' {
+			token = append(buffer[:0], token...)
+			token[i] = 'e'
+			break
+		}
+	}
+	v, err := strconv.ParseFloat(string(token), 64)
+	return v, err == nil || math.IsInf(v, 0)
+}
+
+// Finite reports whether v is neither NaN nor infinite.
+func Finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

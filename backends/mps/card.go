@@ -1,0 +1,133 @@
+package mps
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/reins/reins/backends/internal/scan"
+)
+
+// card is a data line. Its fields are the six of fixed MPS: a type, a name, and
+// up to two pairs of a name and a number. Absent ones are empty.
+type card struct {
+	kind, name []byte
+	keys       [2][]byte
+	numbers    [2][]byte
+}
+
+// pair is a resolved key and number of a card.
+type pair struct {
+	index int32
+	value float64
+}
+
+var errFields = errors.New("wrong number of fields")
+
+// split appends the words of line to dst, stopping once there are too many for
+// any card.
+func split(dst [][]byte, line []byte) [][]byte {
+	for i := 0; i < len(line) && len(dst) < 7; i++ {
+		start := i
+		for i < len(line) && line[i] > ' ' {
+			i++
+		}
+		if i > start {
+			dst = append(dst, line[start:i])
+		}
+	}
+	return dst
+}
+
+// withoutComment drops a comment, which starts with $ where a pair would.
+func withoutComment(words [][]byte) [][]byte {
+	for k := 2; k < len(words); k++ {
+		if words[k][0] == '$' {
+			return words[:k]
+		}
+	}
+	return words
+}
+
+// freeCard places the words of a line of section s. The name of a set of
+// right-hand sides, ranges or bounds may be left out.
+func freeCard(s section, words [][]byte) (c card, err error) {
+	named := true
+	switch s {
+	case rows:
+		if len(words) != 2 {
+			return c, errFields
+		}
+		return card{kind: words[0], name: words[1]}, nil
+	case bounds:
+		c.kind, words = words[0], words[1:]
+		if len(words) == 0 || len(words) > 3 {
+			return c, errFields
+		}
+		named = len(words) == 3 || len(words) == 2 && !boundTakesValue(c.kind)
+	case rhs, ranges:
+		named = len(words)%2 == 1
+	}
+	if named {
+		c.name, words = words[0], words[1:]
+	}
+	if len(words) == 0 || len(words) > 4 || len(words)%2 == 1 && s != bounds {
+		return c, errFields
+	}
+	for k, word := range words {
+		if k%2 == 0 {
+			c.keys[k/2] = word
+		} else {
+			c.numbers[k/2] = word
+		}
+	}
+	return c, nil
+}
+
+// fixedCard cuts a line at the columns of fixed MPS, where names may hold
+// spaces. It fails if the gaps between the fields are not blank.
+func fixedCard(s section, line []byte) (card, bool) {
+	var fields [6][]byte
+	end := 0
+	for k, span := range [6][2]int{{1, 3}, {4, 12}, {14, 22}, {24, 36}, {39, 47}, {49, 61}} {
+		from, to := min(span[0], len(line)), min(span[1], len(line))
+		if len(bytes.TrimLeft(line[end:from], " ")) > 0 {
+			return card{}, false
+		}
+		if (k == 2 || k == 4) && from < to && line[from] == '$' {
+			line = line[:end]
+			break
+		}
+		fields[k], end = bytes.TrimSpace(line[from:to]), to
+	}
+	c := card{fields[0], fields[1], [2][]byte{fields[2], fields[4]}, [2][]byte{fields[3], fields[5]}}
+	const sequenceNumbers = 72 // the column after which a card's text is ignored
+	overrun := len(bytes.TrimSpace(line[end:min(len(line), sequenceNumbers)])) > 0
+	typed := s == rows || s == bounds
+	return c, !overrun && typed == (len(c.kind) > 0) && (s == rows) == (len(c.keys[0]) == 0) &&
+		(len(c.keys[1]) > 0) == (len(c.numbers[1]) > 0) && (len(c.name) > 0 || s == rhs || s == ranges || s == bounds)
+}
+
+// pairs resolves the card's pairs against the names of rows or columns.
+func (c *card) pairs(names map[string]int32, noun string) (pairs [2]pair, count int, err error) {
+	for ; count < 2 && len(c.keys[count]) > 0; count++ {
+		index, ok := names[string(c.keys[count])]
+		if !ok {
+			return pairs, 0, fmt.Errorf("unknown %s %.40q", noun, c.keys[count])
+		}
+		value, ok := scan.Float(c.numbers[count])
+		if !ok || math.IsNaN(value) {
+			return pairs, 0, fmt.Errorf("%.40q is not a number", c.numbers[count])
+		}
+		pairs[count] = pair{index, value}
+	}
+	return pairs, count, nil
+}
+
+// is reports whether word is the given keyword, in either case.
+func is(word []byte, keyword string) bool { return bytes.EqualFold(word, []byte(keyword)) }
+
+func boundTakesValue(kind []byte) bool {
+	return !is(kind, "FR") && !is(kind, "MI") && !is(kind, "PL") && !is(kind, "BV")
+}

@@ -1,0 +1,197 @@
+package mps
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/scan"
+)
+
+// Infinity is the magnitude from which a bound, range or right-hand side is
+// infinite.
+const Infinity = 1e20
+
+// section is the keyword that heads a part of the file.
+type section string
+
+const (
+	title    section = "NAME"
+	objSense section = "OBJSENSE"
+	objName  section = "OBJNAME"
+	rows     section = "ROWS"
+	columns  section = "COLUMNS"
+	rhs      section = "RHS"
+	ranges   section = "RANGES"
+	bounds   section = "BOUNDS"
+	quadObj  section = "QUADOBJ"
+	qSection section = "QSECTION"
+	qMatrix  section = "QMATRIX"
+	endData  section = "ENDATA"
+)
+
+type reader struct {
+	lines   *scan.Lines
+	section section
+	fixed   bool // a line has made sense only as fixed MPS
+
+	name          string
+	maximize      bool
+	objectiveName string
+	objective     int32 // its row, or -1
+	rows          []row
+	columns       []column
+	rowIndex      map[string]int32
+	columnIndex   map[string]int32
+	lastColumn    int32
+	sets          map[section]string // the set of right-hand sides, ranges or bounds in use
+	linear        scan.Cells         // Matrix is the column
+	triangle      scan.Cells         // QUADOBJ's entries; Matrix is the column and Row ≥ Matrix
+	square        scan.Cells         // QMATRIX's entries likewise, with Col 1 for a mirrored one
+}
+
+// Read reads a fixed or free MPS or QPS file. Errors name the line.
+func Read(source io.Reader) (*conic.Problem, error) {
+	r := &reader{
+		lines: scan.NewLines(source), objective: -1,
+		rowIndex: map[string]int32{}, columnIndex: map[string]int32{}, sets: map[section]string{},
+	}
+	words := make([][]byte, 0, 8)
+	for {
+		line, ok := r.lines.Next()
+		if !ok {
+			break
+		}
+		if words = split(words[:0], line); len(words) == 0 || line[0] == '*' || string(words[0]) == "*" {
+			continue
+		}
+		if err := r.line(line, words); err != nil {
+			return nil, r.lines.Errorf("%w", err)
+		}
+	}
+	switch {
+	case r.section == "":
+		return nil, r.lines.Errorf("empty file: it holds no problem")
+	case r.section != endData || r.lines.Err() != nil:
+		return nil, r.lines.Errorf("the file ends before ENDATA")
+	}
+	return r.problem()
+}
+
+func (r *reader) line(line []byte, words [][]byte) error {
+	if line[0] > ' ' || len(words) == 1 || r.section == "" {
+		if isHeader, err := r.header(line, words); isHeader {
+			return err
+		}
+	}
+	switch r.section {
+	case "", title:
+		return fmt.Errorf("expected an MPS section such as NAME or ROWS, found %.40q", words[0])
+	case endData:
+		return nil
+	case objSense, objName:
+		return r.setting(bytes.TrimSpace(line))
+	}
+	return r.data(line, words)
+}
+
+// header starts a section if the line names one. Free files may start data
+// lines in the first column too, and those have more words than a header.
+func (r *reader) header(line []byte, words [][]byte) (isHeader bool, err error) {
+	s := section(strings.ToUpper(string(words[0])))
+	argument := bytes.TrimSpace(bytes.TrimSpace(line)[len(words[0]):])
+	if s == title && len(r.rows) == 0 {
+		r.section, r.name = s, string(argument)
+		return true, nil
+	}
+	switch s {
+	case "SOS", "INDICATORS", "QCMATRIX", "CSECTION", "GENCONS", "PWLOBJ", "SETS", "LAZYCONS":
+		if len(words) <= 2 || s == "CSECTION" {
+			return true, fmt.Errorf("section %s is not supported: only linear constraints on continuous variables are", s)
+		}
+	}
+	known := []section{objSense, objName, rows, columns, rhs, ranges, bounds, quadObj, qSection, qMatrix, endData}
+	if len(words) > 2 || !slices.Contains(known, s) {
+		if len(words) == 1 && !slices.Contains([]section{"", objSense, objName, endData}, r.section) {
+			return true, fmt.Errorf("unknown section %.40q", words[0])
+		}
+		return false, nil
+	}
+	r.section = s
+	switch {
+	case len(argument) == 0:
+	case s == objSense || s == objName:
+		err = r.setting(argument)
+	case s == qSection && (r.objective < 0 || string(argument) != r.rows[r.objective].name):
+		err = fmt.Errorf("QSECTION %.40q is a quadratic constraint, which is not supported", argument)
+	}
+	return true, err
+}
+
+// setting takes the value of OBJSENSE or OBJNAME.
+func (r *reader) setting(value []byte) error {
+	if r.section == objName {
+		if len(r.rows) > 0 {
+			return errors.New("OBJNAME must come before ROWS")
+		}
+		r.objectiveName = string(value)
+		return nil
+	}
+	r.maximize = is(value, "MAX") || is(value, "MAXIMIZE")
+	if !r.maximize && !is(value, "MIN") && !is(value, "MINIMIZE") {
+		return fmt.Errorf("OBJSENSE is %.40q, not MIN or MAX", value)
+	}
+	return nil
+}
+
+// data takes a data line as free MPS, or as fixed MPS where only that makes
+// sense of it. The two agree unless names hold spaces.
+func (r *reader) data(line []byte, words [][]byte) error {
+	if r.section == columns && len(words) > 1 && (is(words[1], "'MARKER'") || is(words[len(words)-1], "'INTORG'")) {
+		return fmt.Errorf("integer variables are not supported (MARKER %.40s)", words[len(words)-1])
+	}
+	if r.fixed {
+		if c, ok := fixedCard(r.section, line); ok {
+			return r.take(&c)
+		}
+	}
+	err := r.takeFree(words)
+	if err == nil {
+		return nil
+	}
+	if short := withoutComment(words); len(short) < len(words) && r.takeFree(short) == nil {
+		return nil
+	}
+	if c, ok := fixedCard(r.section, line); ok {
+		r.fixed = true
+		return r.take(&c)
+	}
+	return err
+}
+
+func (r *reader) takeFree(words [][]byte) error {
+	c, err := freeCard(r.section, words)
+	if err != nil {
+		return fmt.Errorf("%w for a line of %s", err, r.section)
+	}
+	return r.take(&c)
+}
+
+// take records a card. One that does not parse changes nothing.
+func (r *reader) take(c *card) error {
+	switch r.section {
+	case rows:
+		return r.takeRow(c)
+	case columns:
+		return r.takeColumn(c)
+	case rhs, ranges:
+		return r.takeSides(c)
+	case bounds:
+		return r.takeBound(c)
+	}
+	return r.takeQuadratic(c)
+}

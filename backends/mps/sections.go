@@ -1,0 +1,275 @@
+package mps
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/bounded"
+	"github.com/reins/reins/backends/internal/scan"
+)
+
+type row struct {
+	name      string
+	kind      byte    // N, E, L or G
+	rhs, span float64 // NaN until given
+	line      int32   // of the right-hand side
+}
+
+type column struct {
+	name string
+	bounded.Interval
+	lowerGiven bool
+}
+
+var errInfiniteCoefficient = errors.New("a coefficient is not finite")
+
+func (r *reader) takeRow(c *card) error {
+	kind := c.kind[0] &^ 0x20
+	if len(c.kind) != 1 || kind != 'N' && kind != 'E' && kind != 'L' && kind != 'G' {
+		return fmt.Errorf("row type %.40q is not N, E, L or G", c.kind)
+	}
+	name := string(c.name)
+	if _, taken := r.rowIndex[name]; taken {
+		return fmt.Errorf("row %.40q is declared twice", name)
+	}
+	if kind == 'N' && r.objective < 0 && (r.objectiveName == "" || r.objectiveName == name) {
+		r.objective = int32(len(r.rows))
+	}
+	r.rowIndex[name] = int32(len(r.rows))
+	r.rows = append(r.rows, row{name: name, kind: kind, rhs: math.NaN(), span: math.NaN()})
+	return nil
+}
+
+func (r *reader) takeColumn(c *card) error {
+	pairs, count, err := c.pairs(r.rowIndex, "row")
+	if err != nil {
+		return err
+	}
+	if !scan.Finite(pairs[0].value) || !scan.Finite(pairs[1].value) {
+		return errInfiniteCoefficient
+	}
+	if len(r.columns) == 0 || r.columns[r.lastColumn].name != string(c.name) {
+		j, known := r.columnIndex[string(c.name)]
+		if !known {
+			j = int32(len(r.columns))
+			r.columns = append(r.columns, column{name: string(c.name), Interval: bounded.Interval{Upper: math.Inf(1)}})
+			r.columnIndex[r.columns[j].name] = j
+		}
+		r.lastColumn = j
+	}
+	for _, p := range pairs[:count] {
+		r.linear.Add(scan.Cell{Matrix: r.lastColumn, Row: p.index, Line: r.lines.Number, Value: p.value})
+	}
+	return nil
+}
+
+// takeSet checks that a section holds one set only. Solvers disagree on what a
+// second one means.
+func (r *reader) takeSet(name []byte) error {
+	if first, ok := r.sets[r.section]; !ok {
+		r.sets[r.section] = string(name)
+	} else if first != string(name) {
+		return fmt.Errorf("%s has a second set %.40q after %.40q; keep one", r.section, name, first)
+	}
+	return nil
+}
+
+func (r *reader) takeSides(c *card) error {
+	pairs, count, err := c.pairs(r.rowIndex, "row")
+	if err != nil {
+		return err
+	}
+	if err := r.takeSet(c.name); err != nil {
+		return err
+	}
+	for _, p := range pairs[:count] {
+		row := &r.rows[p.index]
+		side := &row.span
+		if r.section == rhs {
+			side, row.line = &row.rhs, r.lines.Number
+		}
+		if !math.IsNaN(*side) {
+			return fmt.Errorf("duplicate entry: row %.40q is twice in %s", row.name, r.section)
+		}
+		*side = p.value
+	}
+	return nil
+}
+
+func (r *reader) takeBound(c *card) error {
+	switch {
+	case is(c.kind, "BV") || is(c.kind, "LI") || is(c.kind, "UI"):
+		return fmt.Errorf("integer variables are not supported (bound type %s)", c.kind)
+	case is(c.kind, "SC") || is(c.kind, "SI"):
+		return fmt.Errorf("semi-continuous and semi-integer variables are not supported (bound type %s)", c.kind)
+	case !boundTakesValue(c.kind) && len(c.numbers[0]) == 0:
+		c.numbers[0] = []byte{'0'}
+	}
+	pairs, _, err := c.pairs(r.columnIndex, "column")
+	if err != nil {
+		return err
+	}
+	col, v := r.columns[pairs[0].index], widen(pairs[0].value)
+	switch {
+	case is(c.kind, "UP"):
+		if col.Upper = v; v < 0 && !col.lowerGiven {
+			col.Lower = math.Inf(-1)
+		}
+	case is(c.kind, "LO"):
+		col.Lower, col.lowerGiven = v, true
+	case is(c.kind, "FX"):
+		col.Lower, col.Upper, col.lowerGiven = v, v, true
+	case is(c.kind, "FR"):
+		col.Interval, col.lowerGiven = bounded.Free(), true
+	case is(c.kind, "MI"):
+		col.Lower, col.lowerGiven = math.Inf(-1), true
+	case is(c.kind, "PL"):
+		col.Upper = math.Inf(1)
+	default:
+		return fmt.Errorf("unknown bound type %.40q", c.kind)
+	}
+	if !reachable(col.Interval) {
+		return fmt.Errorf("column %.40q is required to be infinite", col.name)
+	}
+	if err := r.takeSet(c.name); err != nil {
+		return err
+	}
+	r.columns[pairs[0].index] = col
+	return nil
+}
+
+func (r *reader) takeQuadratic(c *card) error {
+	j, ok := r.columnIndex[string(c.name)]
+	if !ok {
+		return fmt.Errorf("unknown column %.40q", c.name)
+	}
+	pairs, count, err := c.pairs(r.columnIndex, "column")
+	if err != nil {
+		return err
+	}
+	if !scan.Finite(pairs[0].value) || !scan.Finite(pairs[1].value) {
+		return errInfiniteCoefficient
+	}
+	for _, p := range pairs[:count] {
+		cell := scan.Cell{Matrix: min(j, p.index), Row: max(j, p.index), Line: r.lines.Number, Value: p.value}
+		if r.section != qMatrix {
+			r.triangle.Add(cell)
+			continue
+		}
+		if p.index < j {
+			cell.Col = 1
+		}
+		r.square.Add(cell)
+	}
+	return nil
+}
+
+// widen returns v, or an infinity if v stands for one.
+func widen(v float64) float64 {
+	if math.Abs(v) >= Infinity {
+		return math.Copysign(math.Inf(1), v)
+	}
+	return v
+}
+
+// reachable reports whether neither end of v asks for an infinite value.
+func reachable(v bounded.Interval) bool { return v.Lower < math.Inf(1) && v.Upper > math.Inf(-1) }
+
+// interval returns the values that the row allows.
+func (row *row) interval() bounded.Interval {
+	b, span := widen(row.rhs), widen(row.span)
+	if math.IsNaN(b) {
+		b = 0
+	}
+	switch {
+	case row.kind == 'N':
+		return bounded.Free()
+	case math.IsNaN(span) && row.kind == 'E':
+		span = 0
+	case math.IsNaN(span) && row.kind == 'L':
+		return bounded.Interval{Lower: math.Inf(-1), Upper: b}
+	case math.IsNaN(span):
+		return bounded.Interval{Lower: b, Upper: math.Inf(1)}
+	case row.kind == 'L':
+		span = -math.Abs(span)
+	case row.kind == 'G':
+		span = math.Abs(span)
+	}
+	return bounded.Interval{Lower: min(b, b+span), Upper: max(b, b+span)}
+}
+
+func (r *reader) problem() (*conic.Problem, error) {
+	if r.objectiveName != "" && r.objective < 0 {
+		return nil, r.lines.Errorf("OBJNAME %.40q is not a row of type N", r.objectiveName)
+	}
+	sign := 1.0
+	if r.maximize {
+		sign = -1
+	}
+	g := &bounded.Program{Name: r.name, Maximize: r.maximize, Q: make([]float64, len(r.columns))}
+	for i, row := range r.rows {
+		v := row.interval()
+		if int32(i) == r.objective && !math.IsNaN(row.rhs) {
+			g.Constant = 0 - sign*row.rhs
+		}
+		if !reachable(v) || !scan.Finite(g.Constant) {
+			return nil, scan.Errorf(row.line, "row %.40q is required to be infinite", row.name)
+		}
+		g.Rows, g.RowNames = append(g.Rows, v), append(g.RowNames, row.name)
+	}
+	for _, col := range r.columns {
+		g.Bounds, g.ColumnNames = append(g.Bounds, col.Interval), append(g.ColumnNames, col.name)
+	}
+	err := r.linear.Sort(func(c scan.Cell) string {
+		return fmt.Sprintf("row %.40q of column %.40q", r.rows[c.Row].name, r.columns[c.Matrix].name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]conic.Entry, len(r.linear))
+	for k, c := range r.linear {
+		entries[k] = conic.Entry{Row: c.Row, Col: c.Matrix, Value: c.Value}
+		if c.Row == r.objective {
+			g.Q[c.Matrix] += sign * c.Value
+		}
+	}
+	g.A = conic.NewColumns(len(r.rows), len(r.columns), entries)
+	if g.P, err = r.quadratic(sign); err != nil {
+		return nil, err
+	}
+	return g.Problem(), nil
+}
+
+// quadratic returns the lower triangle of sign·Q.
+func (r *reader) quadratic(sign float64) (conic.Columns, error) {
+	name := func(c scan.Cell) string {
+		return fmt.Sprintf("the product of %.40q and %.40q", r.columns[c.Matrix].name, r.columns[c.Row].name)
+	}
+	if err := r.square.Sort(name); err != nil {
+		return conic.Columns{}, err
+	}
+	for k := 0; k < len(r.square); k++ {
+		c, mirror := r.square[k], 0.0
+		if c.Row == c.Matrix {
+			mirror = c.Value
+		} else if k+1 < len(r.square) && r.square[k+1].Matrix == c.Matrix && r.square[k+1].Row == c.Row {
+			k++
+			mirror = r.square[k].Value
+		}
+		if math.Abs(c.Value-mirror) > 1e-12*math.Abs(c.Value) {
+			return conic.Columns{}, scan.Errorf(c.Line, "QMATRIX is not symmetric in %s; QUADOBJ is the section for one triangle", name(c))
+		}
+		c.Col = 0
+		r.triangle.Add(c)
+	}
+	if err := r.triangle.Sort(name); err != nil || len(r.triangle) == 0 {
+		return conic.Columns{}, err
+	}
+	entries := make([]conic.Entry, len(r.triangle))
+	for k, c := range r.triangle {
+		entries[k] = conic.Entry{Row: c.Row, Col: c.Matrix, Value: sign * c.Value}
+	}
+	return conic.NewColumns(len(r.columns), len(r.columns), entries), nil
+}

@@ -1,0 +1,252 @@
+package sdpa
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/scan"
+)
+
+// The limits on a header. Memory is taken only as data arrives, apart from one
+// number per row of a diagonal block.
+const (
+	MaxVariables = 20_000_000
+	MaxOrder     = 100_000    // of a block that is not diagonal
+	MaxRows      = 20_000_000 // of all blocks together
+)
+
+// The comments that say how a file relates to the model it was written from.
+const (
+	markMaximize = "* reins: the model maximises; its objective is negated here"
+	markInY      = "* reins: the model is the problem in Y, with objective -F0.Y"
+)
+
+// Read reads a problem in the sparse format (.dat-s). Errors name the line.
+func Read(r io.Reader) (*conic.Problem, error) { return read(r, (*reader).sparseEntries) }
+
+// ReadDense reads a problem in the dense format (.dat).
+func ReadDense(r io.Reader) (*conic.Problem, error) { return read(r, (*reader).denseEntries) }
+
+type reader struct {
+	*tokens
+	sizes         []int // negative for a diagonal block
+	c             []float64
+	blocks        []scan.Cells // upper triangles, with rows and columns from 0
+	maximize, inY bool
+}
+
+func read(source io.Reader, entries func(*reader)) (*conic.Problem, error) {
+	r := &reader{tokens: newTokens(source)}
+	r.comment = r.noteComment
+	if r.header(); r.err == nil {
+		r.blocks = make([]scan.Cells, len(r.sizes))
+		entries(r)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	for b, cells := range r.blocks {
+		err := cells.Sort(func(c scan.Cell) string {
+			return fmt.Sprintf("(%d,%d) or its mirror image, in block %d of F%d,", c.Row+1, c.Col+1, b+1, c.Matrix)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.problem(), nil
+}
+
+func (r *reader) noteComment(line []byte) {
+	r.maximize = r.maximize || string(line) == markMaximize
+	r.inY = r.inY || string(line) == markInY
+	if bytes.Equal(line, []byte("*INTEGER")) || bytes.Equal(line, []byte("*INTEGER*")) {
+		r.failf("integer variables (*INTEGER) are not supported")
+	}
+}
+
+func (r *reader) header() {
+	if !r.more() {
+		r.failf("empty file: it holds no problem")
+	}
+	firstLine := r.lines.Number
+	m := r.integer("the number of variables m", 0, MaxVariables)
+	r.numberOnLine()
+	count := r.integer("the number of blocks", 1, MaxRows)
+	r.numberOnLine()
+	for rows := 0; len(r.sizes) < count && r.err == nil; {
+		size := r.integer("a block size", -MaxRows, MaxOrder)
+		r.sizes = append(r.sizes, size)
+		if rows += max(size, -size); size == 0 {
+			r.failf("block %d has size 0", len(r.sizes))
+		} else if rows > MaxRows {
+			r.failf("the blocks have more than the limit of %d rows in all", MaxRows)
+		}
+	}
+	if r.numberOnLine() && r.lines.Number != firstLine {
+		r.failf("there are more block sizes than the %d blocks", count)
+	}
+	r.costs(m)
+	if r.numberOnLine() && r.lines.Number != firstLine {
+		r.failf("c has more than m = %d values", m)
+	}
+}
+
+// costs reads c, which may span lines.
+func (r *reader) costs(m int) {
+	for lines := 0; len(r.c) < m; lines++ {
+		if !r.more() || lines > 0 && r.startsEntries(m-len(r.c), lines) {
+			r.failf("c has %d values, fewer than m = %d", len(r.c), m)
+			return
+		}
+		for len(r.c) < m && r.onLine() {
+			r.c = append(r.c, r.float("a value of c"))
+		}
+	}
+}
+
+// startsEntries reports whether the current line is an entry and not the
+// missing values of a c that has taken the given number of lines so far. Where
+// it could be both, it is an entry if it is of F0 and breaks c's layout.
+func (r *reader) startsEntries(missing, lines int) bool {
+	trial := reader{tokens: &tokens{lines: r.lines, rest: r.rest}, sizes: r.sizes}
+	_, cell := trial.entry(len(r.c) + missing)
+	if trial.err != nil || trial.onLine() {
+		return false
+	}
+	return missing < 5 || cell.Matrix == 0 && lines == 1 && len(r.c) != 5
+}
+
+// entry reads "matrix block row column value" from the current line.
+func (r *reader) entry(m int) (block int, cell scan.Cell) {
+	index := func(what string, least, most int) int {
+		r.needField()
+		return r.integer(what, least, most)
+	}
+	matrix := index("the matrix number", 0, m)
+	block = index("the block number", 1, len(r.sizes)) - 1
+	order := max(r.sizes[block], -r.sizes[block])
+	i := index("the row index", 1, order) - 1
+	j := index("the column index", 1, order) - 1
+	r.needField()
+	value := r.float("the entry")
+	return block, scan.Cell{Matrix: int32(matrix), Row: int32(min(i, j)), Col: int32(max(i, j)), Line: r.lines.Number, Value: value}
+}
+
+func (r *reader) needField() {
+	if !r.onLine() {
+		r.failf("incomplete entry: it takes a matrix, a block, a row, a column and a value")
+	}
+}
+
+func (r *reader) sparseEntries() {
+	for r.more() {
+		block, cell := r.entry(len(r.c))
+		if r.sizes[block] < 0 && cell.Row != cell.Col && cell.Value != 0 {
+			r.failf("off-diagonal entry (%d,%d) in diagonal block %d", cell.Row+1, cell.Col+1, block+1)
+		}
+		r.blocks[block].Add(cell)
+	}
+}
+
+func (r *reader) denseEntries() {
+	var seen []float64 // the rows so far of the current block
+	for matrix := int32(0); int(matrix) <= len(r.c) && r.err == nil; matrix++ {
+		for b, size := range r.sizes {
+			seen = r.denseBlock(matrix, b, size, seen[:0])
+		}
+	}
+	if r.more() {
+		r.failf("there are more values than the %d dense matrices hold", len(r.c)+1)
+	}
+}
+
+func (r *reader) denseBlock(matrix int32, b, size int, seen []float64) []float64 {
+	for k := 0; k < max(-size, size*max(size, 0)) && r.err == nil; k++ {
+		i, j := k, k
+		v := r.float("an entry of a dense matrix")
+		if size > 0 {
+			i, j, seen = k/size, k%size, append(seen, v)
+		}
+		if i > j {
+			if mirror := seen[j*size+i]; math.Abs(v-mirror) > 1e-12*math.Max(math.Abs(v), 1) {
+				r.failf("block %d of F%d is not symmetric: (%d,%d) is %v and (%d,%d) is %v", b+1, matrix, i+1, j+1, v, j+1, i+1, mirror)
+			}
+		} else if v != 0 {
+			r.blocks[b].Add(scan.Cell{Matrix: matrix, Row: int32(i), Col: int32(j), Line: r.lines.Number, Value: v})
+		}
+	}
+	return seen
+}
+
+// problem builds the canonical problem from the sorted cells.
+func (r *reader) problem() *conic.Problem {
+	p := &conic.Problem{Q: r.c, Maximize: r.maximize}
+	var entries []conic.Entry
+	for b, size := range r.sizes {
+		if size > 1 {
+			p.LMIs = append(p.LMIs, lmi(size, r.blocks[b]))
+			continue
+		}
+		first := int32(len(p.B))
+		p.B = append(p.B, make([]float64, max(size, -size))...)
+		for _, c := range r.blocks[b] {
+			switch {
+			case c.Value == 0:
+			case c.Matrix == 0:
+				p.B[first+c.Row] = -c.Value
+			default:
+				entries = append(entries, conic.Entry{Row: first + c.Row, Col: c.Matrix - 1, Value: -c.Value})
+			}
+		}
+	}
+	p.A = conic.NewColumns(len(p.B), len(p.Q), entries)
+	p.Cones.Nonneg = len(p.B)
+	if r.inY {
+		return problemInY(p)
+	}
+	return p
+}
+
+func lmi(order int, cells scan.Cells) conic.Block {
+	terms := make([]conic.Term, 0, len(cells))
+	constants := 0
+	for _, c := range cells {
+		if c.Value == 0 {
+			continue
+		}
+		t := conic.Term{Index: c.Matrix - 1, A: c.Row, B: c.Col, Coef: c.Value}
+		if c.Row != c.Col {
+			t.Coef *= 2
+		}
+		if c.Matrix == 0 {
+			t.Index, t.Coef = 0, -t.Coef
+			constants++
+		}
+		terms = append(terms, t)
+	}
+	return conic.Block{Order: order, Const: terms[:constants:constants], Terms: terms[constants:]}
+}
+
+// problemInY returns the dual of the problem p in x: minimise -<F0, Y> subject
+// to <Fi, Y> = ci, with one nonnegative variable per entry of a diagonal block.
+func problemInY(p *conic.Problem) *conic.Problem {
+	m, n := len(p.Q), len(p.B)
+	entries := p.A.Entries()
+	for k, e := range entries {
+		entries[k] = conic.Entry{Row: e.Col, Col: e.Row, Value: -e.Value}
+	}
+	for j := range n {
+		entries = append(entries, conic.Entry{Row: int32(m + j), Col: int32(j), Value: -1})
+	}
+	return &conic.Problem{
+		Q:        p.B,
+		A:        conic.NewColumns(m+n, n, entries),
+		B:        append(p.Q, make([]float64, n)...),
+		Cones:    conic.Cones{Zero: m, Nonneg: n},
+		PSD:      p.LMIs,
+		Maximize: p.Maximize,
+	}
+}
