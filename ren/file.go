@@ -1,0 +1,131 @@
+package ren
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/reins/reins/internal/files"
+)
+
+// fileVersion is the version of the model format that this package writes.
+const fileVersion = 1
+
+// modelFile is the stored form of a Model.
+type modelFile struct {
+	Version    int            `json:"version"`
+	Activation Activation     `json:"activation"`
+	H          float64        `json:"h"`
+	Inputs     signalsFile    `json:"inputs,omitzero"`
+	States     signalsFile    `json:"states,omitzero"`
+	Outputs    signalsFile    `json:"outputs,omitzero"`
+	X0         files.Vector   `json:"x0,omitempty"`
+	Wx         files.Matrix   `json:"Wx"`
+	Ax         files.Matrix   `json:"Ax"`
+	Bx         files.Matrix   `json:"Bx"`
+	BiasX      files.Vector   `json:"bx"`
+	Wv         files.Matrix   `json:"Wv"`
+	Av         files.Matrix   `json:"Av"`
+	Bv         files.Matrix   `json:"Bv"`
+	BiasV      files.Vector   `json:"bv"`
+	Wy         files.Matrix   `json:"Wy,omitempty"`
+	Ay         files.Matrix   `json:"Ay,omitempty"`
+	By         files.Matrix   `json:"By,omitempty"`
+	BiasY      files.Vector   `json:"by,omitempty"`
+	Lambda     files.Vector   `json:"Lambda,omitempty"`
+	Guarantee  *guaranteeFile `json:"guarantee,omitempty"`
+}
+
+type signalsFile struct {
+	Names []string     `json:"names,omitempty"`
+	Min   files.Vector `json:"min,omitempty"`
+	Max   files.Vector `json:"max,omitempty"`
+}
+
+func (s signalsFile) signals() Signals { return Signals{s.Names, s.Min, s.Max} }
+
+func (s Signals) file() signalsFile { return signalsFile{s.Names, s.Min, s.Max} }
+
+type guaranteeFile struct {
+	Name string       `json:"name"`
+	Rate float64      `json:"rate"`
+	Q    files.Matrix `json:"Q,omitempty"`
+	S    files.Matrix `json:"S,omitempty"`
+	R    files.Matrix `json:"R,omitempty"`
+	P    files.Matrix `json:"P"`
+}
+
+// Load reads and validates a model file.
+func Load(path string) (*Model, error) {
+	m := new(Model)
+	text, err := files.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.UnmarshalJSON(text); err != nil {
+		return nil, files.Named(path, err)
+	}
+	return m, nil
+}
+
+// Save validates the model and then creates or atomically replaces its file.
+func (m *Model) Save(path string) error {
+	f, err := m.file()
+	if err != nil {
+		return files.Named(path, err)
+	}
+	return files.WriteJSON(path, f)
+}
+
+// MarshalJSON returns the content of the model's file.
+func (m *Model) MarshalJSON() ([]byte, error) {
+	f, err := m.file()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(f)
+}
+
+// UnmarshalJSON reads and validates the content of a model file.
+func (m *Model) UnmarshalJSON(text []byte) error {
+	f := modelFile{Version: fileVersion}
+	err := files.Unmarshal(text, &f)
+	if f.Version != fileVersion {
+		return fmt.Errorf("the model has version %d, and this reins reads version %d", f.Version, fileVersion)
+	}
+	if err != nil {
+		return err
+	}
+	*m = Model{
+		Activation: f.Activation, H: f.H,
+		Wx: f.Wx.Dense(), Ax: f.Ax.Dense(), Bx: f.Bx.Dense(), BiasX: f.BiasX,
+		Wv: f.Wv.Dense(), Av: f.Av.Dense(), Bv: f.Bv.Dense(), BiasV: f.BiasV,
+		Wy: f.Wy.Dense(), Ay: f.Ay.Dense(), By: f.By.Dense(), BiasY: f.BiasY,
+		Lambda: f.Lambda, InitialState: f.X0,
+		Inputs: f.Inputs.signals(), States: f.States.signals(), Outputs: f.Outputs.signals(),
+	}
+	if g := f.Guarantee; g != nil {
+		m.Guarantee = &Guarantee{g.Name, g.Rate, g.Q.Dense(), g.S.Dense(), g.R.Dense(), g.P.Dense()}
+	}
+	m.Lambda, err = m.validate()
+	return err
+}
+
+func (m *Model) file() (*modelFile, error) {
+	lambda, err := m.validate()
+	if err != nil {
+		return nil, err
+	}
+	rows := files.Rows
+	f := &modelFile{
+		Version: fileVersion, Activation: m.Activation, H: m.H,
+		Wx: rows(m.Wx), Ax: rows(m.Ax), Bx: rows(m.Bx), BiasX: m.BiasX,
+		Wv: rows(m.Wv), Av: rows(m.Av), Bv: rows(m.Bv), BiasV: m.BiasV,
+		Wy: rows(m.Wy), Ay: rows(m.Ay), By: rows(m.By), BiasY: m.BiasY,
+		Lambda: lambda, X0: m.InitialState,
+		Inputs: m.Inputs.file(), States: m.States.file(), Outputs: m.Outputs.file(),
+	}
+	if g := m.Guarantee; g != nil {
+		f.Guarantee = &guaranteeFile{g.Name, g.Rate, rows(g.Q), rows(g.S), rows(g.R), rows(g.P)}
+	}
+	return f, nil
+}

@@ -1,0 +1,141 @@
+package ren
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
+)
+
+// Guarantee is an incremental property of a model, with its certificate. For the
+// difference Δ between any two runs, and V = Δx'PΔx,
+//
+//	V₊ ≤ ρ² V + Δy'QΔy + 2 Δy'SΔu + Δu'RΔu.
+//
+// Without a supply rate (Q, S, R) it holds for runs with the same input. P and
+// the model's Lambda are the certificate.
+type Guarantee struct {
+	Name    string     // nonexpansive, contracting, lipschitz, passive or qsr
+	Rate    float64    // ρ
+	Q, S, R *mat.Dense // all nil if there is no supply rate
+	P       *mat.Dense
+}
+
+// certificateTolerance is the rounding allowed in the least eigenvalue of a
+// dissipation matrix, relative to the terms that were added to form it.
+const certificateTolerance = 1e-9
+
+// checkGuarantee rebuilds the matrix inequality behind m.Guarantee from the
+// weights. It is a quadratic form in (Δz, Δx, Δu), without Δu if there is no supply.
+func (m *Model) checkGuarantee() error {
+	g := m.Guarantee
+	nx, nu, nz, ny := m.Dims()
+	states, inputs, outputs := axis{nx, "states"}, axis{nu, "inputs"}, axis{ny, "outputs"}
+	hasSupply := g.Q != nil || g.S != nil || g.R != nil
+	var c shapeCheck
+	c.require(g.Rate > 0 && !math.IsInf(g.Rate, 0), "rate must be positive")
+	c.vector("Lambda", m.Lambda, axis{nz, "neurons"})
+	c.matrix("P", g.P, states, states)
+	if hasSupply {
+		c.matrix("Q", g.Q, outputs, outputs)
+		c.matrix("S", g.S, outputs, inputs)
+		c.matrix("R", g.R, inputs, inputs)
+	}
+	if c.err != nil {
+		return c.err
+	}
+	storage := dense.FromMat(g.P)
+	dense.Symmetrize(storage)
+	if !dense.Cholesky(storage) || !m.provesWellPosed(m.Lambda) {
+		return errors.New("P must be positive definite, and Lambda must prove the model well-posed")
+	}
+
+	n := nz + nx
+	if hasSupply {
+		n += nu
+	}
+	columns := func(a dense.Matrix) *mat.Dense { return a.Slice(0, a.Rows, 0, n).Dense() }
+	unit := identity(nz + nx + nu)
+	z, x := columns(unit.Slice(0, nz, 0, n)), columns(unit.Slice(nz, nz+nx, 0, n))
+	v := columns(joinColumns(m.Wv, m.Av, m.Bv))
+	var next mat.Dense
+	next.Scale(m.H, columns(joinColumns(m.Wx, m.Ax, m.Bx)))
+	next.Add(&next, x)
+	lambda := mat.NewDiagDense(nz, m.Lambda)
+
+	form := quadraticForm{sum: dense.New(n, n), size: make([]float64, n)}
+	form.add(g.Rate*g.Rate, x, g.P, x)
+	form.add(-1, &next, g.P, &next)
+	form.add(2, z, lambda, z)
+	form.add(-2*m.Activation.MaxSlope(), z, lambda, v)
+	if hasSupply {
+		wy, ay, by, _ := m.OutputMap()
+		y, u := columns(joinColumns(wy, ay, by)), columns(unit.Slice(nz+nx, n, 0, n))
+		form.add(1, y, g.Q, y)
+		form.add(2, y, g.S, u)
+		form.add(1, u, g.R, u)
+	}
+	if least := form.leastEigenvalue(); !(least >= -certificateTolerance) {
+		return fmt.Errorf("its certificate does not hold for these weights (least eigenvalue %.3g); remove the guarantee if they were edited", least)
+	}
+	return nil
+}
+
+// quadraticForm is a sum of products, with the size of what went into each
+// diagonal entry, by which it is scaled so that units do not matter.
+type quadraticForm struct {
+	sum  dense.Matrix
+	size []float64
+}
+
+// add adds the term weight·left'·middle·right.
+func (f quadraticForm) add(weight float64, left, middle, right mat.Matrix) {
+	var term mat.Dense
+	term.Product(left.T(), middle, right)
+	for i := range f.size {
+		dense.Axpy(weight, term.RawRowView(i), f.sum.Row(i))
+		f.size[i] += math.Abs(weight * term.At(i, i))
+	}
+}
+
+func (f quadraticForm) leastEigenvalue() float64 {
+	dense.Symmetrize(f.sum)
+	for i, a := range f.size {
+		for j, b := range f.size {
+			if entry := f.sum.At(i, j); entry != 0 {
+				f.sum.Set(i, j, entry/(math.Sqrt(a)*math.Sqrt(b)))
+			}
+			if !(math.Abs(f.sum.At(i, j)) < math.MaxFloat64) {
+				return math.Inf(-1)
+			}
+		}
+	}
+	return dense.LeastEigenvalue(f.sum)
+}
+
+func identity(n int) dense.Matrix {
+	a := dense.New(n, n)
+	for i := range n {
+		a.Set(i, i, 1)
+	}
+	return a
+}
+
+// joinColumns returns the blocks side by side.
+func joinColumns(blocks ...*mat.Dense) dense.Matrix {
+	rows, cols := rowsOf(blocks[0]), 0
+	for _, b := range blocks {
+		cols += b.RawMatrix().Cols
+	}
+	joined := dense.New(rows, cols)
+	for i := range rows {
+		row := joined.Row(i)
+		for _, b := range blocks {
+			row = row[copy(row, b.RawRowView(i)):]
+		}
+	}
+	return joined
+}
