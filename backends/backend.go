@@ -1,7 +1,7 @@
-// Package backends is the contract between models and solvers.
 package backends
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +16,7 @@ var ErrFailed = errors.New("backend failed")
 
 // Backend solves or exports conic problems. It is safe for concurrent use.
 type Backend interface {
+	// Open fails when the backend cannot work here, and then says what to install.
 	Open(ctx context.Context) (Session, error)
 }
 
@@ -23,9 +24,10 @@ type Backend interface {
 // may keep what it learned from one for the next.
 type Session interface {
 	Features() conic.Features
-	// Solve takes a valid problem within the backend's features. When ctx ends
-	// it returns its best iterate. An error means bad input or a dead process;
-	// infeasibility is not an error.
+	// Solve takes a valid problem within the session's features, and returns a
+	// solution that the caller may keep. When ctx ends it returns its best
+	// iterate. An error means bad input or a dead process; infeasibility is not
+	// an error.
 	Solve(ctx context.Context, p *conic.Problem, o Options) (*conic.Solution, error)
 	Close() error
 }
@@ -39,22 +41,19 @@ type Options struct {
 	Log           io.Writer // receives the iteration table; nil is silent
 }
 
-// Result is a solution with the host's verdict on it.
-type Result struct {
-	*conic.Solution
-	conic.Report
-	Backend string // the name of the backend that answered, where known
+// or returns o with its zero fields taken from defaults.
+func (o Options) or(defaults Options) Options {
+	return Options{
+		Tolerance:     cmp.Or(o.Tolerance, defaults.Tolerance),
+		MaxIterations: cmp.Or(o.MaxIterations, defaults.MaxIterations),
+		TimeLimit:     cmp.Or(o.TimeLimit, defaults.TimeLimit),
+		Log:           cmp.Or(o.Log, defaults.Log),
+	}
 }
 
-// Solve validates p, solves it on session and checks the answer on the host.
-// It is the way to solve a problem whose status will be believed.
-func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
-	if err := p.Validate(); err != nil {
-		return nil, err
-	}
-	solution, err := session.Solve(ctx, p, o)
-	if err != nil {
-		return nil, err
-	}
-	return &Result{Solution: solution, Report: conic.Check(p, solution, o.Tolerance)}, nil
+// Named is a backend with a name for messages, and settings of its own.
+type Named struct {
+	Name     string
+	Backend  Backend
+	Defaults Options // for the fields that a caller leaves zero
 }

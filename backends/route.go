@@ -1,0 +1,90 @@
+package backends
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// Size holds the measures that routes test.
+type Size struct {
+	Variables int // scalar variables, and the upper triangles of PSD variables
+	Rows      int
+	Block     int // the largest order of an LMI or PSD variable
+	Nonzeros  int // stored entries of P and A, and terms of the blocks
+}
+
+// SizeOf measures p.
+func SizeOf(p *conic.Problem) Size {
+	size := Size{Variables: len(p.Q), Rows: len(p.B), Nonzeros: len(p.P.Value) + len(p.A.Value)}
+	for _, blocks := range [][]conic.Block{p.LMIs, p.PSD} {
+		for i := range blocks {
+			size.Block = max(size.Block, blocks[i].Order)
+			size.Nonzeros += len(blocks[i].Terms)
+		}
+	}
+	for i := range p.PSD {
+		size.Variables += p.PSD[i].Order * (p.PSD[i].Order + 1) / 2
+	}
+	return size
+}
+
+// Route sends the problems that match it to a backend. Zero fields match
+// everything.
+type Route struct {
+	Class    conic.Class // the problem's narrowest class: an LP is not a QP
+	Min, Max Size        // inclusive
+	To       Named
+}
+
+// bound is a route's range for one measure.
+type bound struct {
+	name            string
+	value, min, max int
+}
+
+func (r *Route) bounds(size Size) [4]bound {
+	return [...]bound{
+		{"variables", size.Variables, r.Min.Variables, r.Max.Variables},
+		{"rows", size.Rows, r.Min.Rows, r.Max.Rows},
+		{"block", size.Block, r.Min.Block, r.Max.Block},
+		{"nonzeros", size.Nonzeros, r.Min.Nonzeros, r.Max.Nonzeros},
+	}
+}
+
+// mismatch returns the first condition that a problem fails, or "".
+func (r *Route) mismatch(class conic.Class, size Size) string {
+	if r.Class != "" && r.Class != class {
+		return "class is " + string(class)
+	}
+	for _, b := range r.bounds(size) {
+		switch {
+		case b.value < b.min:
+			return fmt.Sprintf("%s %d < %d", b.name, b.value, b.min)
+		case b.max > 0 && b.value > b.max:
+			return fmt.Sprintf("%s %d > %d", b.name, b.value, b.max)
+		}
+	}
+	return ""
+}
+
+// Condition describes the problems that r matches, as in "lp, variables >= 200".
+func (r *Route) Condition() string {
+	var parts []string
+	if r.Class != "" {
+		parts = append(parts, string(r.Class))
+	}
+	for _, b := range r.bounds(Size{}) {
+		if b.min > 0 {
+			parts = append(parts, fmt.Sprintf("%s >= %d", b.name, b.min))
+		}
+		if b.max > 0 {
+			parts = append(parts, fmt.Sprintf("%s <= %d", b.name, b.max))
+		}
+	}
+	if parts == nil {
+		return "any problem"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,206 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// Router is a Backend that gives each problem to the first route that matches.
+//
+// If that backend is missing, lacks a feature, fails, or gives an answer that
+// does not pass the check, the problem falls back to the next route that
+// matches. It does not after an export, a cancellation or a limit. When no
+// answer passes, the result is the best one. Routes with the same backend name
+// share a session, which opens when first needed.
+type Router struct {
+	Routes []Route
+	// Default, if set, takes the problems that match no route.
+	Default Named
+}
+
+// Fallback records a backend that was tried and whose answer was not used.
+type Fallback struct {
+	Backend string
+	Reason  string
+}
+
+// Open returns a session, and opens nothing else yet.
+func (r *Router) Open(context.Context) (Session, error) {
+	return &routedSession{router: r, sessions: map[string]Session{}}, nil
+}
+
+// candidates returns the backends to try on p, in order and once each.
+func (r *Router) candidates(p *conic.Problem) []Named {
+	class, size := p.Class(), SizeOf(p)
+	var found []Named
+	for _, route := range r.Routes {
+		listed := slices.ContainsFunc(found, func(n Named) bool { return n.Name == route.To.Name })
+		if !listed && route.mismatch(class, size) == "" {
+			found = append(found, route.To)
+		}
+	}
+	if found == nil && r.Default.Backend != nil {
+		found = append(found, r.Default)
+	}
+	return found
+}
+
+// Decision says whether a route would take a problem.
+type Decision struct {
+	Route    Route
+	Obstacle string // why it would not, or ""
+}
+
+// Explain returns a decision for each route, and one for the default if p
+// matches no route. The first without an obstacle gets p, and the others
+// without one are its fall-backs. It opens the backends that p matches.
+func (r *Router) Explain(ctx context.Context, p *conic.Problem) []Decision {
+	class, size := p.Class(), SizeOf(p)
+	var decisions []Decision
+	matched := false
+	decide := func(route Route) {
+		obstacle := route.mismatch(class, size)
+		if obstacle == "" {
+			matched = true
+			features, err := Probe(ctx, route.To.Backend)
+			if err == nil {
+				err = supports(features, p.Needs())
+			}
+			if err != nil {
+				obstacle = err.Error()
+			}
+		}
+		decisions = append(decisions, Decision{route, obstacle})
+	}
+	for _, route := range r.Routes {
+		decide(route)
+	}
+	if !matched && r.Default.Backend != nil {
+		decide(Route{To: r.Default})
+	}
+	return decisions
+}
+
+// Probe returns what a backend can do, or why it cannot work here.
+func Probe(ctx context.Context, backend Backend) (conic.Features, error) {
+	session, err := backend.Open(ctx)
+	if err != nil {
+		return conic.Features{}, err
+	}
+	features := session.Features()
+	return features, session.Close()
+}
+
+type routedSession struct {
+	router   *Router
+	sessions map[string]Session
+}
+
+// Features claims everything: what is missing depends on the route taken.
+func (*routedSession) Features() conic.Features {
+	return conic.Features{Quadratic: true, SOC: true, LMI: true, PSDVariable: true, Factored: true, Solves: true}
+}
+
+func (s *routedSession) Solve(ctx context.Context, p *conic.Problem, o Options) (*conic.Solution, error) {
+	result, err := s.route(ctx, p, o)
+	if err != nil {
+		return nil, err
+	}
+	return result.Solution, nil
+}
+
+func (s *routedSession) Close() error {
+	var errs []error
+	for _, session := range s.sessions {
+		errs = append(errs, session.Close())
+	}
+	clear(s.sessions)
+	return errors.Join(errs...)
+}
+
+// attempt is one backend's result or error.
+type attempt struct {
+	backend string
+	result  *Result
+	err     error
+}
+
+func (s *routedSession) route(ctx context.Context, p *conic.Problem, o Options) (*Result, error) {
+	deadline := time.Now().Add(o.TimeLimit)
+	var attempts []attempt
+	for _, to := range s.router.candidates(p) {
+		result, err := s.solveOn(ctx, to, p, o)
+		attempts = append(attempts, attempt{to.Name, result, err})
+		if ctx.Err() != nil || err == nil && isFinal(result) {
+			break
+		}
+		if o.TimeLimit > 0 {
+			if o.TimeLimit = time.Until(deadline); o.TimeLimit <= 0 {
+				break
+			}
+		}
+	}
+	if attempts == nil {
+		return nil, fmt.Errorf("no route matches this %s: %w", p.Class(), errors.ErrUnsupported)
+	}
+	return conclude(attempts)
+}
+
+func (s *routedSession) solveOn(ctx context.Context, to Named, p *conic.Problem, o Options) (*Result, error) {
+	session, ok := s.sessions[to.Name]
+	if !ok {
+		var err error
+		if session, err = to.Backend.Open(ctx); err != nil {
+			return nil, err
+		}
+		s.sessions[to.Name] = session
+	}
+	return solveValid(ctx, session, p, o.or(to.Defaults))
+}
+
+func isFinal(r *Result) bool {
+	return r.settled() || r.Status == conic.Exported || r.Stop == conic.StopLimit
+}
+
+// conclude returns the most useful result, the earliest among equals, with the
+// other attempts as its fall-backs. With no result it returns every error.
+func conclude(attempts []attempt) (*Result, error) {
+	chosen := slices.MaxFunc(attempts, func(a, b attempt) int { return a.merit() - b.merit() })
+	if chosen.err != nil {
+		err := fmt.Errorf("%s: %w", attempts[0].backend, attempts[0].err)
+		for _, a := range attempts[1:] {
+			err = fmt.Errorf("%w; %s: %w", err, a.backend, a.err)
+		}
+		return nil, err
+	}
+	result := chosen.result
+	result.Backend = chosen.backend
+	for _, a := range attempts {
+		switch {
+		case a.err != nil:
+			result.Fallbacks = append(result.Fallbacks, Fallback{a.backend, a.err.Error()})
+		case a.result != result:
+			result.Fallbacks = append(result.Fallbacks, Fallback{a.backend, a.result.shortfall()})
+		}
+	}
+	return result, nil
+}
+
+func (a attempt) merit() int {
+	switch {
+	case a.err != nil:
+		return 0
+	case a.result.Status == conic.Unknown:
+		return 1
+	case a.result.Status == conic.Exported:
+		return 2
+	case a.result.Status == conic.Inaccurate:
+		return 3
+	}
+	return 4
+}

@@ -1,0 +1,93 @@
+package backends
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// Result is a solution with the host's verdict on it.
+type Result struct {
+	*conic.Solution
+	conic.Report
+	Backend   string     // the name of the backend that answered, where known
+	Fallbacks []Fallback // the others that a [Router] tried, in order
+}
+
+// Solve validates p, solves it on session and checks the answer on the host.
+// It is the way to solve a problem whose status will be believed.
+//
+// Products are multiplied out for a session that does not take them. Any other
+// missing feature is an error that matches [errors.ErrUnsupported].
+func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	return solveValid(ctx, session, p, o)
+}
+
+func solveValid(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
+	if routed, ok := session.(*routedSession); ok {
+		return routed.route(ctx, p, o) // which checks each answer as it comes
+	}
+	features, needs := session.Features(), p.Needs()
+	if err := supports(features, needs); err != nil {
+		return nil, err
+	}
+	given := p
+	if needs.Factored && !features.Factored {
+		given = p.Flatten()
+	}
+	solution, err := session.Solve(ctx, given, o)
+	if err != nil {
+		return nil, err
+	}
+	if solution == nil {
+		return nil, fmt.Errorf("%w: it returned no solution and no error", ErrFailed)
+	}
+	return &Result{Solution: solution, Report: conic.Check(p, solution, o.Tolerance)}, nil
+}
+
+// settled reports whether no other backend could do better.
+func (r *Result) settled() bool {
+	return r.Status.Answered() && r.Status != conic.Inaccurate
+}
+
+// shortfall says why r is not settled.
+func (r *Result) shortfall() string {
+	for _, remark := range []string{r.Reason, r.Detail} {
+		if remark != "" {
+			return fmt.Sprintf("%s: %s", r.Status, remark)
+		}
+	}
+	return fmt.Sprintf("%s: %s after %d iterations", r.Status, r.Stop, r.Iterations)
+}
+
+// unsupportedError lists what a problem has and a backend does not take.
+type unsupportedError []string
+
+func (e unsupportedError) Error() string {
+	return "the backend does not take " + strings.Join(e, " or ")
+}
+
+func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
+
+func supports(features, needs conic.Features) error {
+	var missing unsupportedError
+	require := func(needed, present bool, name string) {
+		if needed && !present {
+			missing = append(missing, name)
+		}
+	}
+	require(needs.Quadratic, features.Quadratic, "a quadratic cost")
+	require(needs.SOC, features.SOC, "second-order cones")
+	require(needs.LMI, features.LMI, "linear matrix inequalities")
+	require(needs.PSDVariable, features.PSDVariable, "semidefinite variables")
+	if missing != nil {
+		return missing
+	}
+	return nil
+}
