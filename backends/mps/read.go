@@ -9,12 +9,16 @@ import (
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/bounded"
 	"github.com/reins/reins/backends/internal/scan"
 )
 
 // Infinity is the magnitude from which a bound, range or right-hand side is
 // infinite.
-const Infinity = 1e20
+const Infinity = bounded.Infinity
+
+// freeMark follows the name of a problem to tell COIN-OR's reader that the file is free.
+const freeMark = "FREE"
 
 // section is the keyword that heads a part of the file.
 type section string
@@ -105,7 +109,7 @@ func (r *reader) header(line []byte, words [][]byte) (isHeader bool, err error) 
 	s := section(strings.ToUpper(string(words[0])))
 	argument := bytes.TrimSpace(bytes.TrimSpace(line)[len(words[0]):])
 	if s == title && len(r.rows) == 0 {
-		r.section, r.name = s, string(argument)
+		r.section, r.name = s, strings.TrimSpace(strings.TrimSuffix(string(argument), " "+freeMark))
 		return true, nil
 	}
 	switch s {

@@ -8,4 +8,11 @@
 //
 // and means the first. [Read] turns each block into an LMI, and each diagonal
 // or 1×1 block into nonnegative rows.
+//
+// A [Form] restates any canonical problem as one of the two. A quadratic cost
+// becomes second-order cones, those become blocks, what the format cannot say
+// (equalities in x, free unknowns beside Y) is eliminated, and the objective's
+// constant is carried by one more variable. Two comments record a maximisation
+// and the orientation [InY]; other programs skip them, and [Read] obeys them,
+// so that a problem read back has the status and objective of the one written.
 package sdpa

@@ -132,6 +132,9 @@ func (r *reader) entry(m int) (block int, cell scan.Cell) {
 	j := index("the column index", 1, order) - 1
 	r.needField()
 	value := r.float("the entry")
+	if r.sizes[block] < 0 && i != j && value != 0 {
+		r.failf("off-diagonal entry (%d,%d) in diagonal block %d", i+1, j+1, block+1)
+	}
 	return block, scan.Cell{Matrix: int32(matrix), Row: int32(min(i, j)), Col: int32(max(i, j)), Line: r.lines.Number, Value: value}
 }
 
@@ -144,9 +147,6 @@ func (r *reader) needField() {
 func (r *reader) sparseEntries() {
 	for r.more() {
 		block, cell := r.entry(len(r.c))
-		if r.sizes[block] < 0 && cell.Row != cell.Col && cell.Value != 0 {
-			r.failf("off-diagonal entry (%d,%d) in diagonal block %d", cell.Row+1, cell.Col+1, block+1)
-		}
 		r.blocks[block].Add(cell)
 	}
 }
@@ -164,7 +164,7 @@ func (r *reader) denseEntries() {
 }
 
 func (r *reader) denseBlock(matrix int32, b, size int, seen []float64) []float64 {
-	for k := 0; k < max(-size, size*max(size, 0)) && r.err == nil; k++ {
+	for k := 0; k < blockValues(size) && r.err == nil; k++ {
 		i, j := k, k
 		v := r.float("an entry of a dense matrix")
 		if size > 0 {

@@ -8,6 +8,10 @@ import (
 	"github.com/reins/reins/backends/conic"
 )
 
+// Infinity is the magnitude from which solvers take the end of an interval to
+// be infinite.
+const Infinity = 1e20
+
 // Interval is the values from Lower to Upper, either of which may be infinite.
 type Interval struct{ Lower, Upper float64 }
 

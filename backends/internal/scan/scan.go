@@ -11,8 +11,7 @@ import (
 	"math"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/reins/reins/internal/files"
 )
 
 // The limits on a file.
@@ -30,7 +29,7 @@ type Lines struct {
 // NewLines reads from r, obeying a byte-order mark.
 func NewLines(r io.Reader) *Lines {
 	const chunk = 64 << 10
-	scanner := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, chunk), unicode.BOMOverride(transform.Nop)))
+	scanner := bufio.NewScanner(files.Text(bufio.NewReaderSize(r, chunk)))
 	scanner.Buffer(make([]byte, chunk), MaxLineBytes)
 	return &Lines{scanner: scanner}
 }
