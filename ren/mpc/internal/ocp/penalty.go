@@ -1,0 +1,125 @@
+package ocp
+
+import "math"
+
+// Kind is how a penalty prices the distances d of its rows from their intervals.
+type Kind int
+
+// The kinds of penalty.
+const (
+	Square Kind = iota // ½ Σ d²
+	Sum                // Σ d
+	Peak               // max d
+	Hard               // no d may be positive
+)
+
+// Stage holds the costs and limits of one step.
+type Stage struct {
+	Rows      []Row
+	Penalties []Penalty
+}
+
+// Penalty prices rows [From, To) of its stage.
+type Penalty struct {
+	Kind     Kind
+	From, To int
+}
+
+// Row is the signal S's + Out'out with the interval where it costs nothing. Out
+// is nil if the row depends on s alone. A row that tracks a reference has Lo = Hi.
+type Row struct {
+	Kind   Kind // of its penalty
+	S, Out []float64
+	Lo, Hi float64
+}
+
+// Add appends a penalty on the given rows, if there are any.
+func (s *Stage) Add(kind Kind, rows []Row) {
+	if len(rows) == 0 {
+		return
+	}
+	s.Penalties = append(s.Penalties, Penalty{kind, len(s.Rows), len(s.Rows) + len(rows)})
+	for _, row := range rows {
+		row.Kind = kind
+		s.Rows = append(s.Rows, row)
+	}
+}
+
+// Price returns the cost, and the greatest violation of a hard limit, when the
+// rows are at the given signed distances from their intervals.
+func (s *Stage) Price(excess []float64) (cost, violation float64) {
+	for _, penalty := range s.Penalties {
+		peak := 0.0
+		for _, d := range excess[penalty.From:penalty.To] {
+			switch d = math.Abs(d); penalty.Kind {
+			case Square:
+				cost += d * d / 2
+			case Sum:
+				cost += d
+			case Peak:
+				peak = max(peak, d)
+			case Hard:
+				violation = max(violation, d)
+			}
+		}
+		cost += peak
+	}
+	return cost, violation
+}
+
+// PriceAt is Price at a point, with excess as workspace.
+func (s *Stage) PriceAt(at *Point, excess []float64) (cost, violation float64) {
+	for j := range s.Rows {
+		excess[j] = s.Rows[j].Excess(s.Rows[j].At(at))
+	}
+	return s.Price(excess)
+}
+
+// At returns the signal at a point.
+func (r *Row) At(at *Point) float64 {
+	t := 0.0
+	for i, c := range r.S {
+		t += c * at.S[i]
+	}
+	for i, c := range r.Out {
+		t += c * at.Out[i]
+	}
+	return t
+}
+
+// Excess returns how far t is above the interval, or minus how far below.
+func (r *Row) Excess(t float64) float64 { return t - min(max(t, r.Lo), r.Hi) }
+
+// Distance returns the distance between [lo, hi] and the interval.
+func (r *Row) Distance(lo, hi float64) float64 { return max(0, lo-r.Hi, r.Lo-hi) }
+
+// Quadratic reports whether the row costs ½ (t - Lo)².
+func (r *Row) Quadratic() bool { return r.Kind == Square && r.Lo == r.Hi }
+
+// Minorant returns the value at t of the greatest line of the given slope that
+// lies under the row's cost. Slopes must be at most 1 in magnitude for a Sum,
+// and in total for a Peak; the lines of a penalty then add up to a lower bound.
+func (r *Row) Minorant(slope, t float64) float64 {
+	value := 0.0
+	if slope > 0 {
+		value = slope * (t - r.Hi)
+	} else if slope < 0 {
+		value = slope * (t - r.Lo)
+	}
+	if r.Kind == Square {
+		value -= slope * slope / 2
+	}
+	return value
+}
+
+// Leeway returns the greatest distance from its interval that the row can have
+// at no more than the given cost.
+func (r *Row) Leeway(cost float64) float64 {
+	switch r.Kind {
+	case Hard:
+		return 0
+	case Square:
+		return math.Sqrt(2*cost) * (1 + Rounding)
+	}
+	return cost
+}

@@ -1,0 +1,140 @@
+package ocp
+
+import (
+	"math"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren"
+)
+
+// Point is the model evaluated at s = (x, u).
+type Point struct {
+	S, V, Out []float64
+	Jacobian  dense.Matrix // ∂out/∂s
+}
+
+// NewPoint returns a point at the origin, not yet evaluated.
+func (p *Problem) NewPoint() Point {
+	return Point{make([]float64, p.NS()), make([]float64, p.NZ), make([]float64, p.NOut), dense.New(p.NOut, p.NS())}
+}
+
+// CopyFrom sets at to other.
+func (at *Point) CopyFrom(other *Point) {
+	copy(at.S, other.S)
+	copy(at.V, other.V)
+	copy(at.Out, other.Out)
+	copy(at.Jacobian.Data, other.Jacobian.Data)
+}
+
+// Trajectory is a run of the model from X0, with one point for each stage.
+type Trajectory struct {
+	Points    []Point
+	Cost      float64 // infinite if the run diverged, or before the first run
+	Violation float64 // of the hard limits
+
+	// Slopes holds, by stage and row, estimates of the multipliers at a local
+	// optimum. They always meet the conditions of [Row.Minorant].
+	Slopes [][]float64
+}
+
+// NewTrajectory returns a trajectory that every real one improves on.
+func (p *Problem) NewTrajectory() *Trajectory {
+	t := &Trajectory{Cost: math.Inf(1), Violation: math.Inf(1)}
+	for _, stage := range p.Stages {
+		t.Points = append(t.Points, p.NewPoint())
+		t.Slopes = append(t.Slopes, make([]float64, len(stage.Rows)))
+	}
+	return t
+}
+
+// CopyFrom sets t to other.
+func (t *Trajectory) CopyFrom(other *Trajectory) {
+	t.Cost, t.Violation = other.Cost, other.Violation
+	for k := range t.Points {
+		t.Points[k].CopyFrom(&other.Points[k])
+		copy(t.Slopes[k], other.Slopes[k])
+	}
+}
+
+// Feasible reports whether the hard limits, whose rows are scaled to about 1,
+// are met to 1e-9.
+func (t *Trajectory) Feasible() bool { return t.Violation <= 1e-9 }
+
+// Ceiling returns the cost that a plan must beat to matter: that of t if it is
+// feasible, and otherwise infinity.
+func (t *Trajectory) Ceiling() float64 {
+	if t.Feasible() {
+		return t.Cost
+	}
+	return math.Inf(1)
+}
+
+// Better reports whether t is the cheaper feasible trajectory or, if neither is
+// feasible, the nearer to it.
+func (t *Trajectory) Better(than *Trajectory) bool {
+	if t.Feasible() || than.Feasible() {
+		return t.Ceiling() < than.Ceiling()
+	}
+	return t.Violation < than.Violation
+}
+
+// Stepper evaluates points, on one goroutine and without allocating.
+type Stepper struct {
+	*ren.Evaluator
+	problem          *Problem
+	nx               int // of the model
+	byState, byInput []float64
+}
+
+// NewStepper returns a stepper for p.
+func (p *Problem) NewStepper() *Stepper {
+	nx, nu, _, ny := p.Model.Dims()
+	rows := max(nx, ny)
+	return &Stepper{ren.NewEvaluator(p.Model), p, nx, make([]float64, rows*nx), make([]float64, rows*nu)}
+}
+
+// Evaluate sets at.V and at.Out from at.S, and reports whether it could.
+func (s *Stepper) Evaluate(at *Point) bool {
+	p := s.problem
+	u := at.S[p.NX:]
+	if s.Step(at.Out[:s.nx], at.S[:s.nx], u) != nil {
+		return false
+	}
+	copy(at.V, s.V())
+	copy(at.Out[s.nx:p.NX], u)
+	if p.NOut > p.NX {
+		s.Output(at.Out[p.NX:])
+	}
+	return true
+}
+
+// Differentiate sets the Jacobian of the point that was last evaluated.
+func (s *Stepper) Differentiate(at *Point) {
+	p := s.problem
+	scatter := func(first, rows int) {
+		for i := range rows {
+			row := at.Jacobian.Row(first + i)
+			copy(row, s.byState[i*s.nx:(i+1)*s.nx])
+			copy(row[p.NX:], s.byInput[i*p.NU:(i+1)*p.NU])
+		}
+	}
+	s.StateJacobians(s.byState[:s.nx*s.nx], s.byInput[:s.nx*p.NU])
+	scatter(0, s.nx)
+	for i := s.nx; i < p.NX; i++ {
+		at.Jacobian.Set(i, i+p.NU, 1)
+	}
+	if ny := p.NOut - p.NX; ny > 0 {
+		s.OutputJacobians(s.byState[:ny*s.nx], s.byInput[:ny*p.NU])
+		scatter(p.NX, ny)
+	}
+}
+
+// Gradient sets dst to the derivative of the row with respect to s at a point.
+func (r *Row) Gradient(dst []float64, at *Point) {
+	copy(dst, r.S)
+	for i, c := range r.Out {
+		if c != 0 {
+			dense.Axpy(c, at.Jacobian.Row(i), dst)
+		}
+	}
+}
