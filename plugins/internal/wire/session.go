@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+)
+
+// DescribeFeatures returns the message for f.
+func DescribeFeatures(f conic.Features) *Features {
+	return &Features{
+		Quadratic: f.Quadratic, Soc: f.SOC, Lmi: f.LMI, PsdVariable: f.PSDVariable,
+		Factored: f.Factored, WarmStart: f.WarmStart, Solves: f.Solves,
+	}
+}
+
+// Features undoes [DescribeFeatures].
+func (m *Features) Features() conic.Features {
+	return conic.Features{
+		Quadratic: m.Quadratic, SOC: m.Soc, LMI: m.Lmi, PSDVariable: m.PsdVariable,
+		Factored: m.Factored, WarmStart: m.WarmStart, Solves: m.Solves,
+	}
+}
+
+// DescribeSolve returns the message that begins a solve.
+func DescribeSolve(p *conic.Problem, o backends.Options) *Solve {
+	return &Solve{
+		Problem:              describeProblem(p),
+		Tolerance:            o.Tolerance,
+		MaxIterations:        int64(o.MaxIterations),
+		TimeLimitNanoseconds: int64(o.TimeLimit),
+		Log:                  o.Log != nil,
+	}
+}
+
+// Options returns the options of m, with log if m asks for one.
+func (m *Solve) Options(log io.Writer) backends.Options {
+	o := backends.Options{
+		Tolerance:     m.Tolerance,
+		MaxIterations: int(m.MaxIterations),
+		TimeLimit:     time.Duration(m.TimeLimitNanoseconds),
+	}
+	if m.Log {
+		o.Log = log
+	}
+	return o
+}
+
+// DescribeFailure returns the message for a backend's error.
+func DescribeFailure(err error) *Failure {
+	m := &Failure{Message: text(err.Error())}
+	switch {
+	case errors.Is(err, backends.ErrFailed):
+		m.Cause = Failure_CAUSE_FAILED
+	case errors.Is(err, errors.ErrUnsupported):
+		m.Cause = Failure_CAUSE_UNSUPPORTED
+	}
+	return m
+}
+
+// Err undoes [DescribeFailure], as far as the text and [errors.Is] can tell.
+func (m *Failure) Err() error { return remoteError{m} }
+
+type remoteError struct{ *Failure }
+
+func (e remoteError) Error() string { return e.Message }
+
+func (e remoteError) Unwrap() error {
+	switch e.Cause {
+	case Failure_CAUSE_REFUSED:
+		return nil
+	case Failure_CAUSE_UNSUPPORTED:
+		return errors.ErrUnsupported
+	}
+	return backends.ErrFailed
+}

@@ -1,0 +1,46 @@
+package plugins
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/plugins/internal/wire"
+)
+
+// ProtocolVersion is the version of backend.proto. A host and a plugin work
+// together when theirs are equal.
+const ProtocolVersion = 1
+
+const (
+	cookieKey   = "REINS_PLUGIN"
+	cookieValue = "conic-backend"
+
+	// A fixed flow-control window spares gRPC's pings to estimate one, and
+	// bounds the data in flight.
+	windowSize = 1 << 20
+	bufferSize = 128 << 10
+)
+
+func handshake() plugin.HandshakeConfig {
+	return plugin.HandshakeConfig{ProtocolVersion: ProtocolVersion, MagicCookieKey: cookieKey, MagicCookieValue: cookieValue}
+}
+
+// service adapts the Backend service to go-plugin. The host's has no backend.
+type service struct {
+	plugin.NetRPCUnsupportedPlugin
+	backend backends.Backend
+}
+
+func (s service) set() plugin.PluginSet { return plugin.PluginSet{"backend": s} }
+
+func (s service) GRPCServer(_ *plugin.GRPCBroker, grpcServer *grpc.Server) error {
+	wire.RegisterBackendServer(grpcServer, server{backend: s.backend})
+	return nil
+}
+
+func (service) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+	return conn, nil
+}
