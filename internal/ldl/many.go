@@ -1,0 +1,214 @@
+package ldl
+
+import (
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
+)
+
+// wide reports whether many right-hand sides go through the panel by matrix products.
+func (p *panel) wide() bool { return p.width > leafRows }
+
+// multiSolver substitutes for many right-hand sides at once: the columns of a
+// matrix with a row per index.
+type multiSolver struct {
+	f *Factor
+	// The narrow panels' part of L by rows: for each index, the earlier indices
+	// that it depends on, and where their multipliers are stored.
+	earlier     lists
+	offsets     []int
+	multipliers []float64
+
+	columns  int         // right-hand sides in one task
+	strips   [][]float64 // by worker: those right-hand sides
+	gathered [][]float64 // by worker: their rows at one panel's indices
+
+	transposed [][]float64 // by worker: rows of the inverse on their way to its columns
+
+	x     dense.Matrix // of the call in progress
+	block span         // the panels whose rows of the inverse are being computed
+	jobs  struct{ solve, extend, unpermute func(worker, i int) }
+}
+
+// SolveMany sets b = A⁻¹b. The first call, of this or Inverse, allocates workspace.
+func (f *Factor) SolveMany(b dense.Matrix) {
+	m := f.multi()
+	for k, at := range m.offsets {
+		m.multipliers[k] = f.values[at]
+	}
+	m.x = b
+	f.spread(b.Cols, m.columns, m.jobs.solve)
+	m.x = dense.Matrix{}
+}
+
+func (f *Factor) multi() *multiSolver {
+	if f.many != nil {
+		return f.many
+	}
+	s := f.s
+	m := &multiSolver{f: f}
+	m.transposeNarrowPanels()
+	m.columns = stripColumns(len(s.order), len(m.offsets), s.nonzeros)
+	for range parallel.Workers() {
+		m.strips = append(m.strips, make([]float64, len(s.order)*m.columns))
+		m.gathered = append(m.gathered, make([]float64, max(s.maxHeight, inverseRows)*max(inverseColumns, s.maxWidth)))
+		m.transposed = append(m.transposed, make([]float64, max(s.maxWidth, inverseRows)*max(inverseColumns, s.maxWidth)))
+	}
+	m.jobs.solve, m.jobs.extend, m.jobs.unpermute = m.solveStrip, m.extendInverse, m.unpermuteRows
+	f.many = m
+	return m
+}
+
+// stripColumns returns how many right-hand sides are solved together. Narrow
+// panels want them to fit the cache, and matrix products want many.
+func stripColumns(n, narrow, nonzeros int) int {
+	const cached = 1 << 16
+	if nonzeros > 3*narrow || 96*n <= cached {
+		return 96
+	}
+	return 48
+}
+
+func (m *multiSolver) transposeNarrowPanels() {
+	s := m.f.s
+	var later, earlier []int32
+	var offsets []int
+	for t := range s.panels {
+		p := &s.panels[t]
+		if p.wide() {
+			continue
+		}
+		indices := s.indicesOf(p)
+		for k, i := range indices[:p.width] {
+			for j, below := range indices[k+1:] {
+				later, earlier, offsets = append(later, below), append(earlier, i), append(offsets, s.diagonal[i]+1+j)
+			}
+		}
+	}
+	m.earlier = groupBy(later, len(s.order))
+	m.offsets, m.multipliers = make([]int, len(offsets)), make([]float64, len(offsets))
+	for k, item := range m.earlier.items {
+		m.earlier.items[k], m.offsets[k] = earlier[item], offsets[item]
+	}
+}
+
+func (m *multiSolver) solveStrip(worker, strip int) {
+	b := m.x.Slice(0, m.x.Rows, strip*m.columns, min((strip+1)*m.columns, m.x.Cols))
+	x := view(m.strips[worker], b.Rows, b.Cols)
+	x.CopyFrom(b)
+	m.forward(worker, x)
+	for i, r := range m.f.reciprocal {
+		dense.Scale(r, x.Row(i))
+	}
+	m.backward(worker, span{0, int32(len(m.f.s.panels))}, x)
+	b.CopyFrom(x)
+}
+
+// forward sets x = L⁻¹x.
+func (m *multiSolver) forward(worker int, x dense.Matrix) {
+	s := m.f.s
+	for t := range s.panels {
+		p := &s.panels[t]
+		indices := s.indicesOf(p)
+		for _, i := range indices[:p.width] {
+			if lo, hi := m.earlier.start[i], m.earlier.start[i+1]; lo < hi {
+				dense.AddRows(x.Row(int(i)), m.earlier.items[lo:hi], m.multipliers[lo:hi], x)
+			}
+		}
+		if p.wide() {
+			y := m.gather(worker, indices, x)
+			a := m.f.matrix(p)
+			forwardRows(a, span{0, p.width}, y)
+			spreadRows(a, span{0, p.width}, span{p.width, p.height}, y)
+			releaseRows(indices, y, x)
+		}
+	}
+}
+
+// backward does the steps of x = L⁻ᵀx that belong to some panels.
+func (m *multiSolver) backward(worker int, panels span, x dense.Matrix) {
+	s := m.f.s
+	for t := panels.hi - 1; t >= panels.lo; t-- {
+		p := &s.panels[t]
+		a, indices := m.f.matrix(p), s.indicesOf(p)
+		if p.wide() {
+			y := m.gather(worker, indices, x)
+			collectRows(a, span{0, p.width}, span{p.width, p.height}, y)
+			backwardRows(a, span{0, p.width}, y)
+			releaseRows(indices[:p.width], y, x)
+			continue
+		}
+		for k := a.Rows - 1; k >= 0; k-- {
+			dense.AddRows(x.Row(int(indices[k])), indices[k+1:], a.Row(k)[k+1:], x)
+		}
+	}
+}
+
+// gather returns a copy of some rows of x.
+func (m *multiSolver) gather(worker int, indices []int32, x dense.Matrix) dense.Matrix {
+	y := view(m.gathered[worker], len(indices), x.Cols)
+	for k, i := range indices {
+		copy(y.Row(k), x.Row(int(i)))
+	}
+	return y
+}
+
+func releaseRows(indices []int32, y, x dense.Matrix) {
+	for k, i := range indices {
+		copy(x.Row(int(i)), y.Row(k))
+	}
+}
+
+// In the functions below, a is a panel and y has a row for each of its columns.
+
+// forwardRows substitutes forward through one triangle of a.
+func forwardRows(a dense.Matrix, rows span, y dense.Matrix) {
+	if rows.len() > leafRows {
+		head, tail := halve(rows)
+		forwardRows(a, head, y)
+		spreadRows(a, head, tail, y)
+		forwardRows(a, tail, y)
+		return
+	}
+	var coef [leafRows]float64
+	leaf := rowsOf(y, rows)
+	for j := 1; j < leaf.Rows; j++ {
+		for k := range j {
+			coef[k] = a.At(int(rows.lo)+k, int(rows.lo)+j)
+		}
+		dense.AddRows(leaf.Row(j), counting[:j], coef[:j], leaf)
+	}
+}
+
+// backwardRows substitutes backward through one triangle of a.
+func backwardRows(a dense.Matrix, rows span, y dense.Matrix) {
+	if rows.len() > leafRows {
+		head, tail := halve(rows)
+		backwardRows(a, tail, y)
+		collectRows(a, head, tail, y)
+		backwardRows(a, head, y)
+		return
+	}
+	leaf := rowsOf(y, rows)
+	for k := leaf.Rows - 2; k >= 0; k-- {
+		j := int(rows.lo) + k
+		dense.AddRows(leaf.Row(k), counting[k+1:leaf.Rows], a.Row(j)[j+1:rows.hi], leaf)
+	}
+}
+
+// spreadRows adds the effect of the head rows of y to its tail rows.
+func spreadRows(a dense.Matrix, head, tail span, y dense.Matrix) {
+	dense.Gemm(dense.Trans, dense.NoTrans, 1, part(a, head, tail), rowsOf(y, head), 1, rowsOf(y, tail))
+}
+
+// collectRows adds the effect of the tail rows of y to its head rows.
+func collectRows(a dense.Matrix, head, tail span, y dense.Matrix) {
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, part(a, head, tail), rowsOf(y, tail), 1, rowsOf(y, head))
+}
+
+func part(a dense.Matrix, rows, columns span) dense.Matrix {
+	return a.Slice(int(rows.lo), int(rows.hi), int(columns.lo), int(columns.hi))
+}
+
+func rowsOf(a dense.Matrix, rows span) dense.Matrix {
+	return a.Slice(int(rows.lo), int(rows.hi), 0, a.Cols)
+}

@@ -1,0 +1,274 @@
+package ldl
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// The factorization runs as a fixed list of stages, whose tasks are independent.
+// First each batch of small subtrees is factored by one task. The panels above
+// them follow level by level: their triangles, the rest of their rows, and then
+// their updates of all later panels. Nothing here depends on the number of threads.
+
+const (
+	// parallelCost is the least cost that pays for waking the workers.
+	parallelCost = 1e6
+	// subtreeCost is the most that one task spends on a subtree.
+	subtreeCost = 2e7
+	// stageTasks is the number of tasks that a stage aims for.
+	stageTasks = 16
+	// taskColumns is the unit in which the columns of a panel are shared out.
+	taskColumns = 96
+	// maxProducts is the most multiply-adds that a panel's updates are spelt out as.
+	maxProducts = 36
+)
+
+type stage struct {
+	tasks []task
+	cost  float64
+}
+
+type taskKind uint8
+
+const (
+	factorPanels taskKind = iota // apply the updates of each panel and factor it
+	factorColumns
+	updateColumns
+)
+
+type task struct {
+	kind             taskKind
+	panels           span
+	columns, updates span // for the kinds that work on one panel
+}
+
+// An update subtracts from a target panel the contribution of an earlier one.
+type update struct {
+	source  int32
+	columns span // of the source, at which the target's own indices stand
+}
+
+// A product is one multiply-add of an update, by the offsets of its values:
+// target -= left·pivot·right. A flat list of them spares the smallest panels all loops.
+type product struct{ target, left, pivot, right int32 }
+
+// batchSubtrees lists the supernodes in batches of whole subtrees of similar
+// cost. The last batch has the supernodes above them.
+func batchSubtrees(groups []group) lists {
+	cost := make([]float64, len(groups))
+	var supernodes []int32
+	var total float64
+	for g := range int32(len(groups)) {
+		if node := &groups[g]; node.host == g {
+			supernodes = append(supernodes, g)
+			own := eliminationCost(int(node.width), node.height())
+			total += own
+			cost[g] += own
+			if node.parent != none {
+				cost[node.parent] += cost[g]
+			}
+		}
+	}
+	if n := int32(len(supernodes)); total < 4*parallelCost {
+		return lists{start: []int32{0, n, n}, items: supernodes}
+	}
+	limit := min(total/stageTasks, subtreeCost)
+	batchOf := make([]int32, len(groups))
+	batches, load := int32(0), math.Inf(1)
+	for _, g := range slices.Backward(supernodes) {
+		switch parent := groups[g].parent; {
+		case cost[g] > limit:
+			batchOf[g] = none
+		case parent != none && batchOf[parent] != none:
+			batchOf[g] = batchOf[parent]
+		default:
+			if load += cost[g]; load > limit {
+				batches, load = batches+1, cost[g]
+			}
+			batchOf[g] = batches - 1
+		}
+	}
+	keys := make([]int32, len(supernodes))
+	for k, g := range supernodes {
+		if keys[k] = batchOf[g]; keys[k] == none {
+			keys[k] = batches
+		}
+	}
+	grouped := groupBy(keys, int(batches)+1)
+	for k, item := range grouped.items {
+		grouped.items[k] = supernodes[item]
+	}
+	return grouped
+}
+
+// plan lists the updates of each panel and the stages that apply them.
+func (s *Symbolic) plan(subtrees []span) {
+	bottom := stage{cost: parallelCost}
+	var top int32
+	for _, panels := range subtrees {
+		bottom.tasks = append(bottom.tasks, task{kind: factorPanels, panels: panels})
+		top = panels.hi
+	}
+	s.stages = []stage{bottom}
+
+	level := make([]int32, len(s.panels))
+	var depth int32
+	for t := range int32(len(s.panels)) {
+		if t >= top {
+			level[t]++
+		}
+		depth = max(depth, level[t])
+		if p := &s.panels[t]; p.height > p.width {
+			parent := s.panelOf[s.indices[p.indices+p.width]]
+			level[parent] = max(level[parent], level[t])
+		}
+	}
+	levels := groupBy(level, int(depth)+1)
+	s.listUpdates(levels.items)
+
+	// Each panel above the subtrees takes its updates in one task per level of their sources.
+	pending := make([][]task, depth+1)
+	for t := top; t < int32(len(s.panels)); t++ {
+		for u := s.panels[t].updates; u.lo < u.hi; {
+			l, lo := level[s.updates[u.lo].source], u.lo
+			for u.lo < u.hi && level[s.updates[u.lo].source] == l {
+				u.lo++
+			}
+			pending[l] = append(pending[l], task{kind: updateColumns, panels: span{t, t + 1}, updates: span{lo, u.lo}})
+		}
+	}
+	for l := range depth + 1 {
+		if l > 0 {
+			s.planFactors(levels.at(l))
+		}
+		s.planUpdates(pending[l])
+	}
+}
+
+// planFactors adds the stages that factor the panels of one level.
+func (s *Symbolic) planFactors(panels []int32) {
+	var heads, tails stage
+	for _, t := range panels {
+		p := &s.panels[t]
+		w := float64(p.width)
+		head := task{kind: factorColumns, panels: span{t, t + 1}, columns: span{0, p.height}}
+		if cost := w * w * float64(p.height-p.width); cost > parallelCost && len(panels) < stageTasks {
+			head.columns.hi = p.width
+			tails.share(head, span{p.width, p.height}, stageTasks)
+			tails.cost += cost
+		}
+		heads.tasks = append(heads.tasks, head)
+		heads.cost += (w+scalarCost)*w*float64(head.columns.hi) + scalarCost*float64(p.products.len())
+	}
+	s.addStage(heads)
+	s.addStage(tails)
+}
+
+// planUpdates adds the stage that applies the updates from one level.
+func (s *Symbolic) planUpdates(targets []task) {
+	var st stage
+	cost := make([]float64, len(targets))
+	for k, t := range targets {
+		for _, u := range s.updates[t.updates.lo:t.updates.hi] {
+			source := &s.panels[u.source]
+			entries := float64(u.columns.len()) * (float64(source.height) - float64(u.columns.lo+u.columns.hi)/2)
+			cost[k] += panelCost + entries*float64(2*source.width+scalarCost/2)
+		}
+		st.cost += cost[k]
+	}
+	byCost := make([]int, len(targets))
+	for k := range byCost {
+		byCost[k] = k
+	}
+	slices.SortStableFunc(byCost, func(a, b int) int { return cmp.Compare(cost[b], cost[a]) })
+	grain := max(st.cost/stageTasks, parallelCost/2)
+	for _, k := range byCost {
+		t := targets[k]
+		st.share(t, span{0, s.panels[t.panels.lo].height}, int32(math.Ceil(cost[k]/grain)))
+	}
+	s.addStage(st)
+}
+
+// share adds at most that many copies of t, which divide the columns between them.
+func (st *stage) share(t task, columns span, copies int32) {
+	units := (int32(columns.len()) + taskColumns - 1) / taskColumns
+	step := (units + copies - 1) / copies * taskColumns
+	for lo := columns.lo; lo < columns.hi; lo += step {
+		t.columns = span{lo, min(lo+step, columns.hi)}
+		st.tasks = append(st.tasks, t)
+	}
+}
+
+func (s *Symbolic) addStage(st stage) {
+	if len(st.tasks) > 0 {
+		s.stages = append(s.stages, st)
+	}
+}
+
+// spelt reports whether the updates from p are kept as products.
+func (s *Symbolic) spelt(p *panel) bool {
+	below := int(p.height - p.width)
+	return int(p.width)*below*(below+1)/2 <= maxProducts && s.size <= math.MaxInt32
+}
+
+// listUpdates gives each panel its updates and products, in the order of the sources.
+func (s *Symbolic) listUpdates(sources []int32) {
+	s.eachUpdate(sources, func(target *panel, u update) {
+		if source := &s.panels[u.source]; s.spelt(source) {
+			rows := int32(u.columns.len())
+			target.products.hi += source.width * (rows*(source.height-u.columns.lo) - rows*(rows-1)/2)
+		} else {
+			target.updates.hi++
+		}
+	})
+	var products, updates int32
+	for t := range s.panels {
+		p := &s.panels[t]
+		p.products, products = span{products, products}, products+p.products.hi
+		p.updates, updates = span{updates, updates}, updates+p.updates.hi
+	}
+	s.products, s.updates = make([]product, products), make([]update, updates)
+	s.eachUpdate(sources, func(target *panel, u update) {
+		if source := &s.panels[u.source]; s.spelt(source) {
+			s.spell(target, source, u.columns)
+		} else {
+			s.updates[target.updates.hi] = u
+			target.updates.hi++
+		}
+	})
+}
+
+func (s *Symbolic) eachUpdate(sources []int32, visit func(target *panel, u update)) {
+	for _, source := range sources {
+		p := &s.panels[source]
+		indices := s.indicesOf(p)
+		for lo := p.width; lo < p.height; {
+			t, hi := s.panelOf[indices[lo]], lo+1
+			for hi < p.height && s.panelOf[indices[hi]] == t {
+				hi++
+			}
+			visit(&s.panels[t], update{source: source, columns: span{lo, hi}})
+			lo = hi
+		}
+	}
+}
+
+// spell appends one update to the products of its target.
+func (s *Symbolic) spell(target, source *panel, columns span) {
+	indices, targetIndices := s.indicesOf(source), s.indicesOf(target)
+	for right := columns.lo; right < source.height; right++ {
+		place := s.rank[indices[right]] - target.first
+		if right >= columns.hi {
+			place = target.width + int32(s.search(targetIndices[target.width:], indices[right]))
+		}
+		for left := columns.lo; left <= min(right, columns.hi-1); left++ {
+			at := int32(target.values) + (s.rank[indices[left]]-target.first)*target.height + place
+			for k := range source.width {
+				row := int32(source.values) + k*source.height
+				s.products[target.products.hi] = product{target: at, left: row + left, pivot: row + k, right: row + right}
+				target.products.hi++
+			}
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package ldl
+
+// A group is a set of indices eliminated together: a node of the elimination tree.
+type group struct {
+	below          []int32 // the later indices in its columns
+	width          int32
+	parent         int32
+	child, sibling int32 // children are listed from the last eliminated to the first
+	host           int32 // the group that it is merged into, or itself
+	zeros          float64
+}
+
+func (g *group) height() int { return int(g.width) + len(g.below) }
+
+// ownership assigns each entry and each clique of a pattern to its first index
+// to be eliminated. That index is the same in every order that respects the tree.
+type ownership struct{ entries, cliques lists }
+
+func assignOwners(p Pattern, rank []int32) ownership {
+	owner := make([]int32, len(p.Rows))
+	for k, i := range p.Rows {
+		if j := p.Cols[k]; rank[j] < rank[i] {
+			i = j
+		}
+		owner[k] = i
+	}
+	owned := ownership{entries: groupBy(owner, p.N)}
+	owner = filled(len(p.Cliques), int32(p.N)) // an empty clique has no owner
+	for c, members := range p.Cliques {
+		for k, i := range members {
+			if k == 0 || rank[i] < rank[owner[c]] {
+				owner[c] = i
+			}
+		}
+	}
+	owned.cliques = groupBy(owner, p.N+1)
+	return owned
+}
+
+// buildTree finds the structure of each group of an order: what it owns,
+// together with the structures of its children.
+func buildTree(p Pattern, order lists, owned ownership) []group {
+	groups := make([]group, order.count())
+	groupOf := make([]int32, p.N)
+	for g := range order.count() {
+		groups[g] = group{width: int32(len(order.at(g))), parent: none, child: none, host: g}
+		for _, i := range order.at(g) {
+			groupOf[i] = g
+		}
+	}
+	seenBy := filled(p.N, none)
+	below := make([]int32, 0, p.N)
+	arena := make([]int32, 0, p.N+len(p.Rows))
+	for g := range order.count() {
+		node := &groups[g]
+		parent := order.count()
+		below = below[:0]
+		add := func(i int32) {
+			if seenBy[i] != g {
+				seenBy[i] = g
+				below = append(below, i)
+				parent = min(parent, groupOf[i])
+			}
+		}
+		for _, i := range order.at(g) {
+			seenBy[i] = g
+		}
+		for _, i := range order.at(g) {
+			for _, k := range owned.entries.at(i) {
+				add(p.Rows[k] + p.Cols[k] - i)
+			}
+			for _, c := range owned.cliques.at(i) {
+				for _, j := range p.Cliques[c] {
+					add(j)
+				}
+			}
+		}
+		for c := node.child; c != none; c = groups[c].sibling {
+			for _, j := range groups[c].below {
+				add(j)
+			}
+		}
+		if len(below) == 0 {
+			continue
+		}
+		if len(arena)+len(below) > cap(arena) {
+			arena = make([]int32, 0, cap(arena))
+		}
+		arena = append(arena, below...)
+		node.below = arena[len(arena)-len(below):]
+		node.parent, node.sibling, groups[parent].child = parent, groups[parent].child, g
+	}
+	return groups
+}
+
+// amalgamate merges groups into their parents where storing some zeros is
+// cheaper than scattering an update. The hosts that remain are the supernodes.
+func amalgamate(groups []group) {
+	for g := range groups {
+		parent := &groups[g]
+		for c := parent.child; c != none; c = groups[c].sibling {
+			child := &groups[c]
+			height, below := float64(parent.height()), float64(len(child.below))
+			zeros := child.zeros + float64(child.width)*(height-below)
+			if zeros*(zeroCost+2*height) <= scalarCost*below*below/2 {
+				child.host = int32(g)
+				parent.width += child.width
+				parent.zeros += zeros
+			}
+		}
+	}
+	for g := len(groups) - 1; g >= 0; g-- {
+		node := &groups[g]
+		node.host = groups[node.host].host
+		if node.parent != none {
+			node.parent = groups[node.parent].host
+		}
+	}
+}
+
+// Costs are counted in operations of a matrix product.
+const (
+	scalarCost = 25  // a multiply-add through an index
+	zeroCost   = 50  // a stored zero, over the solves that follow one factorization
+	panelCost  = 400 // visiting a panel
+)
+
+// eliminationCost estimates the cost of factoring a supernode and applying its updates.
+func eliminationCost(width, height int) float64 {
+	below := float64(height - width)
+	return panelCost + flops(width, height) + scalarCost*(float64(width*height)+below*below/2)
+}
+
+// flops returns the sum of the squared lengths of a supernode's columns.
+func flops(width, height int) float64 {
+	squares := func(n float64) float64 { return n * (n + 1) * (2*n + 1) / 6 }
+	return squares(float64(height)) - squares(float64(height-width))
+}
