@@ -1,0 +1,143 @@
+package dense
+
+// Cholesky overwrites the lower triangle of a with the factor L of a = LL'. It stops
+// early and returns false at a pivot that is not positive, leaving the triangle spoiled.
+func Cholesky(a Matrix) bool {
+	v, n := a.square(NoTrans)
+	return n == 0 || cholesky(v, n, pivotRule{}) == 0
+}
+
+// CholeskyReplacing is Cholesky, except that it cannot fail: where pivot i is not
+// above floor[i] it becomes replacement[i], whose root is then L's diagonal entry.
+// It returns the number of pivots replaced.
+func CholeskyReplacing(a Matrix, floor, replacement []float64) (replaced int) {
+	v, n := a.square(NoTrans)
+	if n == 0 {
+		return 0
+	}
+	return cholesky(v, n, pivotRule{floor[:n], replacement[:n]})
+}
+
+// A pivotRule says which pivots to replace. The zero rule gives up at one that is not positive.
+type pivotRule struct{ floor, replacement []float64 }
+
+func (r pivotRule) givesUp() bool { return r.floor == nil }
+
+func (r pivotRule) from(i int) pivotRule {
+	if r.givesUp() {
+		return r
+	}
+	return pivotRule{r.floor[i:], r.replacement[i:]}
+}
+
+// limits returns the floors and replacements of the first n pivots, which fit in a strip.
+func (r pivotRule) limits(n int) (floor, replacement []float64) {
+	if r.givesUp() {
+		return zeros[:n], ones[:n]
+	}
+	return r.floor[:n], r.replacement[:n]
+}
+
+// serialOrder is the largest factorization that is not halved to share its work among threads.
+const serialOrder = 144
+
+// cholesky returns the number of bad pivots that it met.
+func cholesky(a view, n int, rule pivotRule) int {
+	if n <= serialOrder {
+		return choleskyByStrips(a, n, rule)
+	}
+	h := half(n)
+	bad := cholesky(a, h, rule)
+	if bad > 0 && rule.givesUp() {
+		return bad
+	}
+	below := a.from(h, 0)
+	solve(a, false, below.transposed(), h, n-h)
+	update := multiplication{
+		a: below, b: below.transposed(), c: a.from(h, h),
+		rows: n - h, cols: n - h, depth: h, alpha: -1, beta: 1, lower: true,
+	}
+	update.run()
+	return bad + cholesky(a.from(h, h), n-h, rule.from(h))
+}
+
+// choleskyByStrips finds a few rows of L at a time. Transposed, they are a strip:
+// a substitution through the rows above gives all but its last square, which is then factored.
+func choleskyByStrips(a view, n int, rule pivotRule) (bad int) {
+	space := borrow(n * stripWidth())
+	strip := space.matrix(0, stripWidth())
+	for top, width := 0, 0; top < n && (bad == 0 || !rule.givesUp()); top += width {
+		width = nextStrip(n - top)
+		rows, square := a.from(top, 0).transposed(), strip.from(top, 0)
+		clear(space.data[top*strip.down:][:width*strip.down])
+		copyLower(square.transposed(), a.from(top, top), width)
+		if top > 0 {
+			copyView(strip, rows, top, width)
+			substitute(a, false, strip, top, width)
+			var p product
+			p.a, p.b, p.c = strip.transposed(), strip, square
+			p.rows, p.cols, p.depth, p.alpha, p.beta = width, width, top, -1, 1
+			p.run()
+			copyView(rows, strip, top, width)
+		}
+		floor, replacement := rule.from(top).limits(width)
+		bad += factor(square, floor, replacement)
+		copyLower(a.from(top, top), square.transposed(), width)
+	}
+	space.release()
+	return bad
+}
+
+// InverseFromCholesky sets dst to the full symmetric inverse of LL'. It may be l itself.
+func InverseFromCholesky(l, dst Matrix) {
+	src, n := l.square(NoTrans)
+	inverse, order := dst.square(NoTrans)
+	require(n == order)
+	if n > 0 {
+		invert(inverse, src, n)
+		Mirror(dst)
+	}
+}
+
+// invert sets the lower triangle of z to that of (LL')⁻¹, and may spoil the upper. With
+// W = L22⁻¹·L21·L11⁻¹, the blocks are Z11 = (L11·L11')⁻¹ + W'W, Z21 = -L22⁻ᵀ·W and Z22 = (L22·L22')⁻¹.
+func invert(z, l view, n int) {
+	if n <= serialOrder {
+		invertByStrips(z, l, n)
+		return
+	}
+	h := half(n)
+	w, l22 := z.from(h, 0), l.from(h, h)
+	if z != l {
+		copyView(w, l.from(h, 0), n-h, h)
+	}
+	solve(l.transposed(), true, w.transposed(), h, n-h)
+	solve(l22, false, w, n-h, h)
+	invert(z, l, h)
+	gram := multiplication{a: w.transposed(), b: w, c: z, rows: h, cols: h, depth: n - h, alpha: 1, beta: 1, lower: true}
+	gram.run()
+	solve(l22.transposed(), true, w, n-h, h)
+	for i := range n - h {
+		scale(-1, w.row(i, h))
+	}
+	invert(z.from(h, h), l22, n-h)
+}
+
+// invertByStrips solves for columns of the identity. From their diagonal down they
+// involve only the trailing triangle, so they can overwrite the columns of l behind it.
+func invertByStrips(z, l view, n int) {
+	space := borrow(n * stripWidth())
+	strip := space.matrix(0, stripWidth())
+	for j, width := 0, 0; j < n; j += width {
+		width = nextStrip(n - j)
+		clear(space.data[:(n-j)*strip.down])
+		for i := range width {
+			*strip.at(i, i) = 1
+		}
+		whole := (width + lanes() - 1) & -lanes() // zero columns cost less than a mask
+		substitute(l.from(j, j), false, strip, n-j, whole)
+		substitute(l.from(j, j).transposed(), true, strip, n-j, whole)
+		copyView(z.from(j, j), strip, n-j, width)
+	}
+	space.release()
+}

@@ -1,0 +1,224 @@
+package dense
+
+import "github.com/reins/reins/internal/parallel"
+
+// Gemm sets c = alpha·op(a)·op(b) + beta·c. With beta zero, c is not read.
+func Gemm(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
+	gemm(ta, tb, alpha, &a, &b, beta, &c, false)
+}
+
+// GemmLower is Gemm on the entries j <= i of c alone. The matrix c need not be square.
+func GemmLower(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
+	gemm(ta, tb, alpha, &a, &b, beta, &c, true)
+}
+
+// Syrk sets the lower triangle of c to that of alpha·op(a)·op(a)' + beta·c.
+func Syrk(t Op, alpha float64, a Matrix, beta float64, c Matrix) {
+	gemm(t, !t, alpha, &a, &a, beta, &c, true)
+}
+
+func gemm(ta, tb Op, alpha float64, a, b *Matrix, beta float64, c *Matrix, lower bool) {
+	var (
+		m                   multiplication
+		aRows, bRows, bCols int
+	)
+	m.alpha, m.beta, m.lower = alpha, beta, lower
+	m.a, aRows, m.depth = a.view(ta)
+	m.b, bRows, bCols = b.view(tb)
+	m.c, m.rows, m.cols = c.view(NoTrans)
+	require(aRows == m.rows && bCols == m.cols && bRows == m.depth)
+	m.run()
+}
+
+// Block sizes. A strip of b stays in the first-level cache while a band of a
+// streams past it from the second; one part's slab of b stays in the third.
+const (
+	slabDepth = 256
+	bandRows  = 96
+	partRows  = 1536
+	partCols  = 768
+)
+
+// A multiplication is c = alpha·a·b + beta·c, of any size.
+type multiplication struct {
+	a, b, c           view
+	rows, cols, depth int
+	alpha, beta       float64
+	lower             bool
+
+	partRows, partCols int // the size of the blocks of c that workers take
+}
+
+var multipliers crew[multiplication, *multiplication]
+
+// A span is the block of rows [top, bottom) and columns [left, right).
+type span struct{ top, bottom, left, right int }
+
+func (m *multiplication) run() {
+	if m.c.right != 1 {
+		m.a, m.b, m.c = m.b.transposed(), m.a.transposed(), m.c.transposed()
+		m.rows, m.cols = m.cols, m.rows
+	}
+	if m.lower {
+		m.cols = min(m.cols, m.rows)
+	}
+	switch work := m.work(); {
+	case m.rows == 0 || m.cols == 0:
+	case m.depth == 0:
+		m.scaleOutput()
+	case work < parallelWork && m.depth <= slabDepth && m.rows*m.depth <= bandRows*slabDepth:
+		m.runSmall()
+	default:
+		multipliers.run(m.partition(work), *m)
+	}
+}
+
+// work counts the multiply-adds.
+func (m *multiplication) work() int {
+	if m.lower {
+		return (m.rows - m.cols/2) * m.cols * m.depth
+	}
+	return m.rows * m.cols * m.depth
+}
+
+func (m *multiplication) scaleOutput() {
+	for i := range m.rows {
+		row := m.c.row(i, m.cols)
+		if m.lower {
+			row = row[:min(i+1, m.cols)]
+		}
+		scaleOrClear(m.beta, row)
+	}
+}
+
+// runSmall multiplies operands that fit in the cache, in place if it can.
+func (m *multiplication) runSmall() {
+	var p product
+	p.b, p.depth, p.alpha, p.beta = m.b, m.depth, m.alpha, m.beta
+	var space *scratch
+	if !readsInPlace(m.b, m.rows, m.depth) {
+		space = borrow(m.depth * stripWidth())
+		p.b = space.matrix(0, stripWidth())
+	}
+	for j, width := 0, 0; j < m.cols; j += width {
+		width = nextStrip(m.cols - j)
+		if space == nil {
+			p.b.origin = m.b.at(0, j)
+		} else {
+			copyBlock(p.b, m.b.from(0, j), m.depth, width)
+		}
+		m.strip(&p, m.a, span{0, m.rows, j, j + width})
+	}
+	if space != nil {
+		space.release()
+	}
+}
+
+// readsInPlace reports whether copying strips of b would cost more than it saves on that many rows of c.
+func readsInPlace(b view, rows, depth int) bool {
+	return b.right == 1 && (depth*b.down <= l1Floats || rows <= 2*lanes())
+}
+
+// partition sets the size of a part and returns the number of parts. Each entry
+// of c is summed in the same order whichever part it falls in.
+func (m *multiplication) partition(work int) int {
+	wanted := 1
+	if workers := parallel.Workers(); workers > 1 && work >= parallelWork {
+		// Spare parts even out the load, but each one copies its operands anew.
+		spare := min(max(work/(workers*64*parallelWork), 1), 4)
+		if m.lower {
+			spare = max(spare, 2) * 2
+		}
+		wanted = min(workers*spare, 2*work/parallelWork)
+	}
+	down, across := ceilDiv(m.rows, partRows), ceilDiv(m.cols, partCols)
+	for down*across < wanted {
+		if m.rows/down > 2*m.cols/across {
+			down++
+		} else {
+			across++
+		}
+	}
+	m.partRows, m.partCols = roundUp(ceilDiv(m.rows, down), lanes()), roundUp(ceilDiv(m.cols, across), stripWidth())
+	return ceilDiv(m.rows, m.partRows) * ceilDiv(m.cols, m.partCols)
+}
+
+func (m *multiplication) do(part int) {
+	down := ceilDiv(m.rows, m.partRows)
+	top, left := (down-1-part%down)*m.partRows, part/down*m.partCols
+	s := span{top, min(top+m.partRows, m.rows), left, min(left+m.partCols, m.cols)}
+	if m.lower {
+		s.top, s.right = max(s.top, s.left), min(s.right, s.bottom)
+	}
+	if s.top >= s.bottom {
+		return
+	}
+	depth := evenPart(m.depth, slabDepth, side)
+	space := borrow(2*bandRows*paddedStride(depth) + depth*(s.right-s.left+maxStrip))
+	for k := 0; k < m.depth; k += depth {
+		m.slab(s, k, min(depth, m.depth-k), space)
+	}
+	space.release()
+}
+
+// slab adds to the span of c the terms from k to k+depth of its sums. It works upward
+// through bands of rows, so that the first band meets, and copies, every strip of b.
+func (m *multiplication) slab(s span, k, depth int, space *scratch) {
+	var p product
+	p.depth, p.alpha, p.beta = depth, m.alpha, 1
+	if k == 0 {
+		p.beta = m.beta
+	}
+	height := s.bottom - s.top
+	if height > 2*bandRows {
+		height = evenPart(height, bandRows, lanes())
+	}
+	bands := ceilDiv(s.bottom-s.top, height)
+	packedA, b := space.matrix(0, paddedStride(depth)), m.b.from(k, 0)
+	inPlace := readsInPlace(b, s.bottom-s.top, depth)
+	for band := bands - 1; band >= 0; band-- {
+		top := s.top + band*height
+		bottom := min(top+height, s.bottom)
+		a := m.a.from(top, k)
+		if a.right != 1 && s.right-s.left > stripWidth() && depth*a.right > l1Floats {
+			copyBlock(packedA, a, bottom-top, depth)
+			a = packedA
+		}
+		offset := height * packedA.down
+		for j, width := s.left, 0; j < s.right && (j < bottom || !m.lower); j += width {
+			width = nextStrip(s.right - j)
+			p.b = b.from(0, j)
+			if !inPlace {
+				packed := space.matrix(offset, (width+lanes()-1)&-lanes())
+				if band == bands-1 {
+					copyBlock(packed, p.b, depth, width)
+				}
+				if bands > 1 {
+					offset += depth * packed.down
+				}
+				p.b = packed
+			}
+			m.strip(&p, a, span{top, bottom, j, j + width})
+		}
+	}
+}
+
+// strip completes p for a span of c that is one strip wide, and runs it. The
+// view a starts at the top of the span, which like its left is a multiple of lanes.
+func (m *multiplication) strip(p *product, a view, s span) {
+	i := s.top
+	if m.lower {
+		p.stair = 1
+		for i = max(i, s.left); i < min(s.bottom, s.right); i += lanes() {
+			p.a, p.c = a.from(i-s.top, 0), m.c.from(i, s.left)
+			p.rows, p.cols = min(lanes(), s.bottom-i), min(i+lanes(), s.right)-s.left
+			p.run()
+		}
+		p.stair = 0
+	}
+	if i < s.bottom {
+		p.a, p.c = a.from(i-s.top, 0), m.c.from(i, s.left)
+		p.rows, p.cols = s.bottom-i, s.right-s.left
+		p.run()
+	}
+}

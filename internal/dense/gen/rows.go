@@ -1,0 +1,134 @@
+package main
+
+import "github.com/mmcloughlin/avo/reg"
+
+// rowVectors is the number of accumulators that keeps two FMA units of latency four busy.
+const rowVectors = 8
+
+// addRows emits the sum of rows chosen by an index or, failing that, of consecutive rows.
+func (e *emitter) addRows(name string, indexed bool) {
+	e.function(name, "(args *byte)")
+	field := e.fields("rowSum")
+	dst, b, left := e.copyOf(field("dst")), e.copyOf(field("b")), e.copyOf(field("cols"))
+	down := e.bytesOf(field("b").Offset(viewDown))
+	chunk := func(t tile) {
+		factor, scratch := e.vector(0), e.vector(1)
+		for v := range t.vectors {
+			e.zero(e.accumulator(t, 0, v))
+		}
+		coef, row := e.copyOf(field("coef")), e.copyOf(b)
+		var index reg.Register
+		if indexed {
+			index = e.copyOf(field("index"))
+		}
+		e.repeat(e.copyOf(field("rows")), func() {
+			if indexed {
+				e.MOVLQSX(at(index), row)
+				e.IMULQ(down, row)
+				e.ADDQ(b, row)
+				e.ADDQ(imm(4), index)
+			}
+			e.VBROADCASTSD(at(coef), factor)
+			for v := range t.vectors {
+				e.load(e.nth(row, v), scratch, t.partial(v))
+				e.VFMADD231PD(scratch, factor, e.accumulator(t, 0, v))
+			}
+			e.ADDQ(imm(word), coef)
+			if !indexed {
+				e.ADDQ(down, row)
+			}
+		})
+		e.VBROADCASTSD(field("alpha"), factor)
+		for v := range t.vectors {
+			place := e.nth(dst, v)
+			e.load(place, scratch, t.partial(v))
+			e.VFMADD231PD(e.accumulator(t, 0, v), factor, scratch)
+			e.store(scratch, place, t.partial(v))
+		}
+	}
+	e.inSteps(left, rowVectors*e.lanes, func() {
+		chunk(tile{rows: 1, vectors: rowVectors})
+		e.advance(imm(rowVectors*e.vectorBytes()), dst, b)
+	})
+	e.TESTQ(left, left)
+	e.unless(e.JZ, func() {
+		e.byCount(left, e.lanes, rowVectors, func(vectors int) {
+			e.SUBQ(imm((vectors-1)*e.lanes), left)
+			if !e.opmask {
+				e.CMPQ(left, imm(e.lanes))
+				e.unless(e.JNE, func() {
+					chunk(tile{rows: 1, vectors: vectors})
+					e.finish()
+				})
+			}
+			e.setMask(e.maskAddress(left))
+			chunk(tile{rows: 1, vectors: vectors, masked: true})
+		})
+	})
+	e.finish()
+}
+
+// dotRows takes four rows at a time, so that they share the loads of x and one reduction.
+func (e *emitter) dotRows() {
+	e.function("dotRows", "(y *float64, alpha float64, a *float64, stride, rows, cols int, x *float64)")
+	y, a, rows := e.copyOf(e.argument("y")), e.copyOf(e.argument("a")), e.copyOf(e.argument("rows"))
+	down := e.strideOf(e.argument("stride"))
+	tail := e.copyOf(e.argument("cols"))
+	e.ANDQ(imm(e.lanes-1), tail)
+	e.setMask(e.maskAddress(tail))
+	group := func(count int, store func(sums ...reg.Register)) {
+		t := tile{rows: count, vectors: 2}
+		row, x, left := e.copyOf(a), e.copyOf(e.argument("x")), e.copyOf(e.argument("cols"))
+		step := func(v int, masked bool) {
+			e.load(e.nth(x, v), e.vector(0), masked)
+			for r := range count {
+				e.load(down.row(row, r).Offset(v*e.vectorBytes()), e.vector(1), masked)
+				e.VFMADD231PD(e.vector(0), e.vector(1), e.accumulator(t, r, v))
+			}
+		}
+		var sums []reg.Register
+		for r := range count {
+			e.zero(e.accumulator(t, r, 0))
+			e.zero(e.accumulator(t, r, 1))
+			sums = append(sums, e.accumulator(t, r, 0))
+		}
+		for vectors := 2; vectors > 0; vectors-- {
+			e.inSteps(left, vectors*e.lanes, func() {
+				for v := range vectors {
+					step(v, false)
+				}
+				e.advance(imm(vectors*e.vectorBytes()), row, x)
+			})
+		}
+		e.TESTQ(left, left)
+		e.unless(e.JZ, func() { step(0, true) })
+		for r, sum := range sums {
+			e.VADDPD(e.accumulator(t, r, 1), sum, sum)
+		}
+		e.VBROADCASTSD(e.argument("alpha"), e.vector(2))
+		store(sums...)
+	}
+	e.inSteps(rows, 4, func() {
+		group(4, func(sums ...reg.Register) {
+			e.VHADDPD(sums[1], sums[0], sums[0])
+			e.VHADDPD(sums[3], sums[2], sums[2])
+			e.VPERM2F128(imm(0x20), sums[2], sums[0], e.vector(0))
+			e.VPERM2F128(imm(0x31), sums[2], sums[0], e.vector(1))
+			e.VADDPD(e.vector(1), e.vector(0), e.vector(0))
+			e.VFMADD213PD(at(y), e.vector(2), e.vector(0))
+			e.VMOVUPD(e.vector(0), at(y))
+		})
+		e.ADDQ(imm(4*word), y)
+		e.advanceRows(a, down.once, 4)
+	})
+	e.inSteps(rows, 1, func() {
+		group(1, func(...reg.Register) {
+			e.sumLanes(firstAccumulator)
+			e.VFMADD213SD(at(y), low(2), low(firstAccumulator))
+			e.VMOVSD(low(firstAccumulator), at(y))
+		})
+		e.ADDQ(imm(word), y)
+		e.ADDQ(down.once, a)
+	})
+	e.finish()
+}

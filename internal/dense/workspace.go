@@ -1,0 +1,74 @@
+package dense
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/reins/reins/internal/parallel"
+)
+
+const (
+	lineFloats = 8    // float64 values in a cache line
+	l1Floats   = 4096 // and in the smallest first-level cache we expect
+
+	// parallelWork is the number of multiply-adds, about ten microseconds' worth, from which threads pay.
+	parallelWork = 1 << 18
+	// parallelEntries is the same for work that only streams through a matrix.
+	parallelEntries = 1 << 16
+)
+
+// A scratch is pooled storage with arbitrary contents.
+type scratch struct{ data []float64 }
+
+var scratchPool sync.Pool
+
+// borrow returns at least n values that start on a cache line.
+func borrow(n int) *scratch {
+	s, ok := scratchPool.Get().(*scratch)
+	if !ok {
+		s = new(scratch)
+	}
+	if len(s.data) < n {
+		data := make([]float64, max(n, 2*len(s.data))+lineFloats)
+		misalignment := int(uintptr(unsafe.Pointer(first(data))) / 8 % lineFloats)
+		s.data = data[lineFloats-misalignment:]
+	}
+	return s
+}
+
+func (s *scratch) release() { scratchPool.Put(s) }
+
+// matrix views the storage from offset on as rows that are stride apart.
+func (s *scratch) matrix(offset, stride int) view { return view{&s.data[offset], stride, 1} }
+
+// paddedStride returns a stride for rows of n values that is an odd number of
+// cache lines, which spreads a column over all cache sets.
+func paddedStride(n int) int { return (ceilDiv(n, lineFloats) | 1) * lineFloats }
+
+// A job is work in independent parts.
+type job[T any] interface {
+	*T
+	do(part int)
+}
+
+// A crew runs jobs of one type in parallel. It keeps the heap copies and closures
+// that parallel.For needs, so that callers can leave their jobs on the stack.
+type crew[T any, P job[T]] struct{ pool sync.Pool }
+
+type boundJob[T any] struct {
+	job  T
+	body func(worker, part int)
+}
+
+func (c *crew[T, P]) run(parts int, job T) {
+	bound, ok := c.pool.Get().(*boundJob[T])
+	if !ok {
+		fresh := new(boundJob[T])
+		fresh.body = func(_, part int) { P(&fresh.job).do(part) }
+		bound = fresh
+	}
+	bound.job = job
+	parallel.For(parts, bound.body)
+	bound.job = *new(T)
+	c.pool.Put(bound)
+}
