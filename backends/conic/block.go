@@ -1,5 +1,13 @@
 package conic
 
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
+)
+
 // Block is a constant symmetric matrix and a family of symmetric matrices of
 // the same order, each a sum of products of vectors called atoms. Atoms 0 to
 // Order-1 are the unit vectors and are not stored, so a plain sparse matrix
@@ -16,4 +24,129 @@ type Block struct {
 type Term struct {
 	Index, A, B int32
 	Coef        float64
+}
+
+// Matrix returns constant·Const + Σi weights[i]·Fi: the slack of an LMI at
+// weights x, or the dual slack of a PSD variable at weights y.
+func (b *Block) Matrix(constant float64, weights []float64) *mat.SymDense {
+	return mat.NewSymDense(b.Order, b.expand().combine(constant, weights).Data)
+}
+
+// expanded is a block with every atom at hand, the unit vectors included.
+type expanded struct {
+	*Block
+	vectors []vector
+}
+
+// vector is an atom from its first nonzero to its last.
+type vector struct {
+	from    int
+	values  []float64
+	largest float64
+}
+
+func (v *vector) at(i int) float64 {
+	if i -= v.from; i >= 0 && i < len(v.values) {
+		return v.values[i]
+	}
+	return 0
+}
+
+func (b *Block) expand() expanded {
+	vectors := make([]vector, b.Order+b.Atoms.Cols())
+	one := []float64{1}
+	for i := range b.Order {
+		vectors[i] = vector{i, one, 1}
+	}
+	for j := range b.Atoms.Cols() {
+		rows, values := b.Atoms.Column(j)
+		if len(rows) == 0 {
+			continue
+		}
+		v := vector{from: int(rows[0]), values: make([]float64, rows[len(rows)-1]-rows[0]+1), largest: largest(values)}
+		for k, i := range rows {
+			v.values[int(i)-v.from] = values[k]
+		}
+		vectors[b.Order+j] = v
+	}
+	return expanded{b, vectors}
+}
+
+// factors returns the atoms of t, the shorter first.
+func (b expanded) factors(t Term) (short, long *vector) {
+	short, long = &b.vectors[t.A], &b.vectors[t.B]
+	if len(short.values) > len(long.values) {
+		return long, short
+	}
+	return short, long
+}
+
+// size bounds the entries of t's matrix.
+func (b expanded) size(t Term) float64 {
+	return math.Abs(t.Coef) * b.vectors[t.A].largest * b.vectors[t.B].largest
+}
+
+// eachWeighted visits the terms of constant·Const + Σi weights[i]·Fi.
+func (b expanded) eachWeighted(constant float64, weights []float64, visit func(coef float64, short, long *vector)) {
+	for _, t := range b.Const {
+		short, long := b.factors(t)
+		visit(constant*t.Coef, short, long)
+	}
+	for _, t := range b.Terms {
+		short, long := b.factors(t)
+		visit(weights[t.Index]*t.Coef, short, long)
+	}
+}
+
+func (b expanded) combine(constant float64, weights []float64) dense.Matrix {
+	sum := dense.New(b.Order, b.Order)
+	b.eachWeighted(constant, weights, func(coef float64, short, long *vector) {
+		for k, v := range short.values {
+			if v != 0 {
+				dense.Axpy(coef*v, long.values, sum.Row(short.from + k)[long.from:][:len(long.values)])
+			}
+		}
+	})
+	dense.Symmetrize(sum)
+	return sum
+}
+
+// diagonalActivity returns the diagonal of combine's result with every
+// summand taken positive.
+func (b expanded) diagonalActivity(constant float64, weights []float64) []float64 {
+	activity := make([]float64, b.Order)
+	b.eachWeighted(constant, weights, func(coef float64, short, long *vector) {
+		for k, v := range short.values {
+			activity[short.from+k] += math.Abs(coef * v * long.at(short.from+k))
+		}
+	})
+	return activity
+}
+
+// inner returns the inner product of t's matrix with the full symmetric x.
+func (b expanded) inner(t Term, x dense.Matrix) float64 {
+	if int(max(t.A, t.B)) < b.Order {
+		return t.Coef * x.At(int(t.A), int(t.B))
+	}
+	short, long := b.factors(t)
+	sum := 0.0
+	for k, v := range short.values {
+		if v != 0 {
+			sum += v * dense.Dot(long.values, x.Row(short.from + k)[long.from:][:len(long.values)])
+		}
+	}
+	return t.Coef * sum
+}
+
+// largest returns the max-norm of x, or NaN if it holds one.
+func largest(x []float64) float64 {
+	norm := 0.0
+	for _, v := range x {
+		if v = math.Abs(v); !(v <= norm) {
+			if norm = v; math.IsNaN(v) {
+				break
+			}
+		}
+	}
+	return norm
 }

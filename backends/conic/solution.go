@@ -1,6 +1,10 @@
 package conic
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+)
 
 // Status says what is known about a problem.
 type Status string
@@ -47,4 +51,45 @@ type Solution struct {
 	Seconds    float64  // spent inside the backend
 	Files      []string // written by an exporting backend
 	Detail     string   // the backend's remark for people, if any
+}
+
+// fits reports whether s has, in the right shapes and finite, the parts that
+// its claim about p rests on.
+func (s *Solution) fits(p *Problem) error {
+	if s.Claim != Infeasible {
+		if err := partFits(s.X, len(p.Q), s.PSD, p.PSD); err != nil {
+			return fmt.Errorf("the primal solution %w", err)
+		}
+	}
+	if s.Claim != Unbounded {
+		if err := partFits(s.Y, len(p.B), s.Z, p.LMIs); err != nil {
+			return fmt.Errorf("the dual solution %w", err)
+		}
+	}
+	return nil
+}
+
+func partFits(values []float64, size int, matrices []*mat.SymDense, blocks []Block) error {
+	if len(values) != size || len(matrices) != len(blocks) {
+		return fmt.Errorf("has %d values and %d matrices where %d and %d are needed", len(values), len(matrices), size, len(blocks))
+	}
+	norm := largest(values)
+	for k, m := range matrices {
+		if m == nil || m.SymmetricDim() != blocks[k].Order {
+			return fmt.Errorf("lacks matrix %d, of order %d", k, blocks[k].Order)
+		}
+		for i := range blocks[k].Order {
+			norm = max(norm, largest(upperRow(m, i)))
+		}
+	}
+	if !(norm <= MaxMagnitude) {
+		return fmt.Errorf("holds %v", norm)
+	}
+	return nil
+}
+
+// upperRow returns row i of m from the diagonal on, which is all that m stores.
+func upperRow(m *mat.SymDense, i int) []float64 {
+	raw := m.RawSymmetric()
+	return raw.Data[i*raw.Stride:][i:raw.N]
 }
