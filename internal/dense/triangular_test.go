@@ -131,3 +131,22 @@ func TestInverseFromCholesky(t *testing.T) {
 		}
 	})
 }
+
+func TestInvert(t *testing.T) {
+	eachKernelSet(t, func(_ *testing.T, f fixture) {
+		for _, n := range orders(49, 67, 130) {
+			a, residual := f.matrix(n, n), f.matrix(n, n)
+			for i := range n {
+				a.Set(i, i, 1+2*math.Sqrt(float64(n)))
+			}
+			original := slowOp(NoTrans, a.Matrix)
+			Invert(a.Matrix)
+			f.expect(a, a.Matrix, "guard cells")
+			fill(residual.Matrix, slowProduct(original, a.Matrix).At)
+			for i := range n {
+				residual.Set(i, i, residual.At(i, i)-1)
+			}
+			f.expect(residual, New(n, n), "residual")
+		}
+	})
+}
