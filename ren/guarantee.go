@@ -18,10 +18,23 @@ import (
 // Without a supply rate (Q, S, R) it holds for runs with the same input. P and
 // the model's Lambda are the certificate.
 type Guarantee struct {
-	Name    string     // nonexpansive, contracting, lipschitz, passive or qsr
+	Name    string     // nonexpansive, contracting, rate, lipschitz, passive or qsr
 	Rate    float64    // ρ
 	Q, S, R *mat.Dense // all nil if there is no supply rate
 	P       *mat.Dense
+}
+
+// HasSupply reports whether g has a supply rate.
+func (g *Guarantee) HasSupply() bool { return g.Q != nil || g.S != nil || g.R != nil }
+
+// CheckSupply checks that Q, S and R are finite and fit ny outputs and nu inputs.
+func (g *Guarantee) CheckSupply(ny, nu int) error {
+	inputs, outputs := axis{nu, "inputs"}, axis{ny, "outputs"}
+	var c shapeCheck
+	c.matrix("Q", g.Q, outputs, outputs)
+	c.matrix("S", g.S, outputs, inputs)
+	c.matrix("R", g.R, inputs, inputs)
+	return c.err
 }
 
 // certificateTolerance is the rounding allowed in the least eigenvalue of a
@@ -33,16 +46,13 @@ const certificateTolerance = 1e-9
 func (m *Model) checkGuarantee() error {
 	g := m.Guarantee
 	nx, nu, nz, ny := m.Dims()
-	states, inputs, outputs := axis{nx, "states"}, axis{nu, "inputs"}, axis{ny, "outputs"}
-	hasSupply := g.Q != nil || g.S != nil || g.R != nil
+	states, hasSupply := axis{nx, "states"}, g.HasSupply()
 	var c shapeCheck
 	c.require(g.Rate > 0 && !math.IsInf(g.Rate, 0), "rate must be positive")
 	c.vector("Lambda", m.Lambda, axis{nz, "neurons"})
 	c.matrix("P", g.P, states, states)
-	if hasSupply {
-		c.matrix("Q", g.Q, outputs, outputs)
-		c.matrix("S", g.S, outputs, inputs)
-		c.matrix("R", g.R, inputs, inputs)
+	if hasSupply && c.err == nil {
+		c.err = g.CheckSupply(ny, nu)
 	}
 	if c.err != nil {
 		return c.err

@@ -1,0 +1,117 @@
+package param
+
+import "math"
+
+const (
+	// margin is the ε that makes the matrix inequalities strict.
+	margin = 1e-6
+	// wellPosedBound bounds the symmetric part of βWv in a class without a
+	// guarantee. Any number below 1 is well-posed; the distance from 1 keeps
+	// the equilibrium solve well conditioned.
+	wellPosedBound = 0.9
+)
+
+// builder records a free parametrisation on a tape.
+type builder struct {
+	Class
+	*tape
+	parameters []int // their places
+}
+
+// free returns a matrix of new parameters on the given pattern. They begin at
+// zero, or at the value of a constant start.
+func (b *builder) free(rows, cols int, p pattern, start ...expr) expr {
+	s := b.allocate(rows, cols)
+	e := s.expr().only(p)
+	for _, x := range e.terms {
+		b.parameters = append(b.parameters, x.place)
+	}
+	for _, value := range start {
+		for _, x := range value.terms {
+			b.value[s.start+x.row*cols+x.col] += x.coef
+		}
+	}
+	return e
+}
+
+func (b *builder) matrix(rows, cols int) expr { return b.free(rows, cols, everywhere) }
+
+// wellPosed returns the weights of a class without a guarantee. A triangular Wv
+// needs no constraint; a full one is (0.9 I - XX' - Z + Z')/β, proved by Λ = I.
+func (b *builder) wellPosed() expr {
+	nz := b.Neurons
+	rows, cols := b.Shape()
+	if b.Structure != Full {
+		return b.free(rows, cols, b.Varies)
+	}
+	x := b.free(nz, nz, lower, eye(nz).times(math.Sqrt(wellPosedBound)))
+	wv := eye(nz).times(wellPosedBound).minus(b.mul(x, x.transposed())).minus(b.free(nz, nz, strictlyLower).skew())
+	return stack(beside(wv.times(1/b.Activation.MaxSlope()), b.matrix(nz, cols-nz)), b.matrix(rows-nz, cols))
+}
+
+// implicit is a model in the implicit form of the package comment.
+type implicit struct {
+	m          expr // M
+	cBv, cBx   expr // or Bv and Bx themselves, without a supply rate
+	outputRows expr // [Wy Ay By by]
+}
+
+// guaranteed returns the weights of a class with a guarantee, and its certificate.
+func (b *builder) guaranteed() (weights, lambda, storage expr, err error) {
+	nz, nx, rho := b.Neurons, b.States, b.Guarantee.Rate
+	form, err := b.implicitForm()
+	if err != nil {
+		return weights, lambda, storage, err
+	}
+	m11, m22, cP := form.m.block(0, 0, nz, nz), form.m.block(nz, nz, nx, nx), form.m.block(nz+nx, nz+nx, nx, nx)
+
+	lambda = m11.only(diagonal).times(0.5)
+	cWv := m11.only(strictlyLower).times(-1)
+	if b.Structure == Full {
+		lambda = b.mul(lambda, b.exp(b.free(nz, nz, diagonal)).only(diagonal)).only(diagonal)
+		cWv = lambda.minus(m11.plus(b.free(nz, nz, strictlyLower).skew()).times(0.5))
+	}
+	e := m22.times(1 / (rho * rho)).plus(cP).plus(b.free(nx, nx, strictlyLower).skew()).times(0.5)
+
+	// explicit solves for the weights on (z, x) and u, and adds a bias.
+	explicit := func(factor, onState, onInput expr) expr {
+		if b.Guarantee.HasSupply() {
+			return beside(b.mul(b.inverse(factor), beside(onState, onInput)), b.matrix(factor.rows, 1))
+		}
+		return beside(b.mul(b.inverse(factor), onState), onInput, b.matrix(factor.rows, 1))
+	}
+	layer := explicit(lambda.times(b.Activation.MaxSlope()), beside(cWv, form.m.block(0, nz, nz, nx).times(-1)), form.cBv)
+	next := explicit(e, form.m.block(nz+nx, 0, nx, nz+nx), form.cBx)
+	change := next.minus(beside(zeros(nx, nz), eye(nx), zeros(nx, b.Inputs+1)))
+	return stack(layer, change, form.outputRows).only(b.Varies), lambda, b.mul(e.transposed(), b.inverse(cP), e), nil
+}
+
+// implicitForm returns M = XX' + εI plus the terms of the supply rate.
+func (b *builder) implicitForm() (implicit, error) {
+	nz, nx, nu, ny, g := b.Neurons, b.States, b.Inputs, b.Outputs, b.Guarantee
+	n := nz + 2*nx
+	decaying := stack(zeros(nz+nx, n), beside(zeros(nx, nz), eye(nx), zeros(nx, nx))) // starts I+Ax at about 2/3
+	x := b.free(n, n, lower, eye(n).plus(decaying))
+	form := implicit{m: b.mul(x, x.transposed()).plus(eye(n).times(margin)), cBv: b.matrix(nz, nu), cBx: b.matrix(nx, nu)}
+	if !g.HasSupply() {
+		form.outputRows = b.matrix(ny, nz+nx+nu+1)
+		return form, nil
+	}
+
+	cQ, by, err := b.feedthrough()
+	if err != nil {
+		return form, err
+	}
+	onState := beside(zeros(nx, nz), eye(nx))
+	form.outputRows = zeros(0, nz+nx+nu+1)
+	if ny > 0 {
+		onState = b.matrix(ny, nz+nx)
+		form.outputRows = beside(onState, by, b.matrix(ny, 1))
+	}
+	c, s := beside(onState, zeros(onState.rows, nx)), constant(g.S)
+	cross := s.minus(b.mul(constant(cQ), by))
+	k := b.mul(c.transposed(), cross).plus(stack(form.cBv.times(-1), zeros(nx, nu), form.cBx))
+	cR := constant(g.R).plus(b.mul(by.transposed(), cross)).plus(b.mul(s.transposed(), by))
+	form.m = form.m.plus(b.mul(k, b.inverse(cR), k.transposed())).plus(b.mul(c.transposed(), constant(cQ), c))
+	return form, nil
+}
