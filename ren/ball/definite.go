@@ -1,0 +1,146 @@
+package ball
+
+import (
+	"math"
+
+	"github.com/reins/reins/internal/dense"
+)
+
+// PositiveDefinite reports whether it can prove that z'Az > 0 for every member
+// A of the square matrix m and every z ≠ 0. Only the symmetric part matters.
+//
+// After scaling to a diagonal near 1, the proof needs a least eigenvalue above
+// the radii and about n²·1e-15.
+func (m Mat) PositiveDefinite() bool {
+	n := m.Rows()
+	if n == 0 {
+		return true
+	}
+	a, spread, ok := m.balanced()
+	if !ok {
+		return false
+	}
+	trace := 0.0
+	for i := range n {
+		trace += a.At(i, i)
+	}
+	gamma := sumError(n + 2)
+	shift := (spread + 3*gamma*trace) * 1.001
+
+	// Any L will do: A = LL' + shift·I + E is definite if shift > ‖E‖. So the
+	// factorisation is not trusted; only the product that gives E is.
+	l := dense.New(n, n)
+	for i := range n {
+		a.Set(i, i, a.At(i, i)-shift)
+		copy(l.Row(i), a.Row(i)[:i+1])
+	}
+	if !dense.Cholesky(l) {
+		return false
+	}
+	mass := 0.0
+	for i := range n {
+		clear(l.Row(i)[i+1:])
+		mass += dense.Dot(l.Row(i), l.Row(i))
+	}
+	product := dense.New(n, n)
+	dense.Syrk(dense.NoTrans, 1, l, 0, product)
+	rowSums := make([]float64, n)
+	for i := range n {
+		for j, p := range product.Row(i)[:i+1] {
+			e := math.Abs(a.At(i, j) - p)
+			rowSums[i] += e
+			if j < i {
+				rowSums[j] += e
+			}
+		}
+	}
+	residual := 0.0
+	for _, sum := range rowSums {
+		residual = max(residual, sum)
+	}
+	// The product errs by gamma·|L||L'|, of norm at most gamma·mass; the shifted
+	// diagonal by 2·unit; and underflow by far less than tiny.
+	return (spread+residual+gamma*mass+2*unit+tiny)*(1+4*gamma) < shift
+}
+
+// balanced returns the lower triangle of the symmetric part of the midpoints,
+// scaled by powers of two to a diagonal in [1/4, 2), and the largest row sum of
+// the radii to match.
+func (m Mat) balanced() (a dense.Matrix, spread float64, ok bool) {
+	n := m.Rows()
+	scale := make([]Num, n)
+	for i := range n {
+		diagonal := m.mid.At(i, i)
+		if !(diagonal > 0) || math.IsInf(diagonal, 1) {
+			return a, 0, false
+		}
+		_, exponent := math.Frexp(diagonal)
+		scale[i] = Exact(math.Ldexp(1, -exponent/2))
+	}
+	a = dense.New(n, n)
+	rowSums := make([]float64, n)
+	for i := range n {
+		for j := range i + 1 {
+			x := m.At(i, j).Add(m.At(j, i)).Mul(Exact(scale[i].Mid * scale[j].Mid / 2))
+			a.Set(i, j, x.Mid)
+			rowSums[i] += x.Rad
+			if j < i {
+				rowSums[j] += x.Rad
+			}
+		}
+	}
+	for _, sum := range rowSums {
+		spread = max(spread, sum)
+	}
+	return a, spread, spread < 2
+}
+
+// Frobenius returns an upper bound on the Frobenius norm of every member of m.
+func (m Mat) Frobenius() float64 { return frobenius(m.sizes(1, 1)) }
+
+func frobenius(a dense.Matrix) float64 {
+	sum := 0.0
+	for i := range a.Rows {
+		sum += dense.Dot(a.Row(i), a.Row(i))
+	}
+	if math.IsNaN(sum) {
+		return math.Inf(1)
+	}
+	return math.Sqrt(sum) * (1 + sumError(a.Rows+a.Cols+8))
+}
+
+// Norm returns an upper bound on the spectral norm of every member of m. For
+// exact entries and order n it is within about n²·1e-15 of the norm.
+func (m Mat) Norm() float64 {
+	if m.Rows() < m.Cols() {
+		m = m.T()
+	}
+	crude := m.Frobenius()
+	n := m.Cols()
+	if n <= 1 || crude == 0 || math.IsInf(crude, 1) {
+		return crude
+	}
+	centre := Mat{m.mid, dense.New(m.Rows(), n)}
+	gram := centre.T().Mul(centre)
+	estimate := largestEigenvalue(gram.mid)
+	for excess := 16 * float64(n) * sumError(m.Rows()); excess < 1; excess *= 16 {
+		square := Exact(estimate * (1 + excess))
+		gap := New(n, n, func(i, j int) Num {
+			if i == j {
+				return square.Sub(gram.At(i, j))
+			}
+			return gram.At(i, j).Neg()
+		})
+		if gap.PositiveDefinite() {
+			return min(crude, square.Sqrt().Add(Exact(frobenius(m.rad))).Upper())
+		}
+	}
+	return crude
+}
+
+// largestEigenvalue estimates the largest eigenvalue of the symmetric a.
+func largestEigenvalue(a dense.Matrix) float64 {
+	negated := dense.New(a.Rows, a.Cols)
+	dense.AddSymmetrized(negated, 0, -1, a)
+	return -dense.LeastEigenvalue(negated)
+}

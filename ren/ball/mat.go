@@ -1,0 +1,201 @@
+package ball
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
+)
+
+// Mat is a matrix of balls. It may have no rows or no columns.
+type Mat struct{ mid, rad dense.Matrix }
+
+// Zeros returns a matrix of zeros.
+func Zeros(rows, cols int) Mat { return Mat{dense.New(rows, cols), dense.New(rows, cols)} }
+
+// New returns the matrix with the given entries.
+func New(rows, cols int, entry func(i, j int) Num) Mat {
+	m := Zeros(rows, cols)
+	for i := range rows {
+		for j := range cols {
+			m.set(i, j, entry(i, j))
+		}
+	}
+	return m
+}
+
+// From returns the matrix that holds a.
+func From(a mat.Matrix) Mat {
+	rows, cols := a.Dims()
+	return New(rows, cols, func(i, j int) Num { return Exact(a.At(i, j)) })
+}
+
+// Column returns the column that holds x.
+func Column(x []float64) Mat {
+	return New(len(x), 1, func(i, _ int) Num { return Exact(x[i]) })
+}
+
+// Identity returns the identity matrix of order n.
+func Identity(n int) Mat {
+	m := Zeros(n, n)
+	for i := range n {
+		m.mid.Set(i, i, 1)
+	}
+	return m
+}
+
+// Coordinates cuts an identity matrix into groups of rows of the given sizes.
+// Group k picks part k out of a stacked vector.
+func Coordinates(sizes ...int) []Mat {
+	total := 0
+	for _, size := range sizes {
+		total += size
+	}
+	identity, first := Identity(total), 0
+	parts := make([]Mat, len(sizes))
+	for k, size := range sizes {
+		parts[k] = identity.Slice(first, first+size, 0, total)
+		first += size
+	}
+	return parts
+}
+
+// Stack places matrices with equally many columns one below another.
+func Stack(parts ...Mat) Mat {
+	rows := 0
+	for _, part := range parts {
+		if part.Cols() != parts[0].Cols() {
+			panic(mat.ErrShape)
+		}
+		rows += part.Rows()
+	}
+	m, first := Zeros(rows, parts[0].Cols()), 0
+	for _, part := range parts {
+		for i := range part.Rows() {
+			copy(m.mid.Row(first+i), part.mid.Row(i))
+			copy(m.rad.Row(first+i), part.rad.Row(i))
+		}
+		first += part.Rows()
+	}
+	return m
+}
+
+// Join places matrices with equally many rows side by side.
+func Join(parts ...Mat) Mat {
+	turned := make([]Mat, len(parts))
+	for k, part := range parts {
+		turned[k] = part.T()
+	}
+	return Stack(turned...).T()
+}
+
+// Rows returns the number of rows.
+func (m Mat) Rows() int { return m.mid.Rows }
+
+// Cols returns the number of columns.
+func (m Mat) Cols() int { return m.mid.Cols }
+
+// At returns entry (i, j).
+func (m Mat) At(i, j int) Num { return Num{m.mid.At(i, j), m.rad.At(i, j)} }
+
+func (m Mat) set(i, j int, x Num) {
+	m.mid.Set(i, j, x.Mid)
+	m.rad.Set(i, j, x.Rad)
+}
+
+// Mid returns the midpoints of a matrix that is not empty. They must not be changed.
+func (m Mat) Mid() *mat.Dense { return m.mid.Dense() }
+
+// MidRow returns the midpoints of row i. They must not be changed.
+func (m Mat) MidRow(i int) []float64 { return m.mid.Row(i) }
+
+// Slice returns rows [i0, i1) and columns [j0, j1).
+func (m Mat) Slice(i0, i1, j0, j1 int) Mat {
+	return Mat{m.mid.Slice(i0, i1, j0, j1), m.rad.Slice(i0, i1, j0, j1)}
+}
+
+// Pick returns the given rows, in the given order.
+func (m Mat) Pick(rows ...int) Mat {
+	return New(len(rows), m.Cols(), func(i, j int) Num { return m.At(rows[i], j) })
+}
+
+// T returns the transpose.
+func (m Mat) T() Mat { return New(m.Cols(), m.Rows(), func(i, j int) Num { return m.At(j, i) }) }
+
+// Add returns m + b.
+func (m Mat) Add(b Mat) Mat { return m.combine(b, Num.Add) }
+
+// Sub returns m - b.
+func (m Mat) Sub(b Mat) Mat { return m.combine(b, Num.Sub) }
+
+func (m Mat) combine(b Mat, op func(x, y Num) Num) Mat {
+	if m.Rows() != b.Rows() || m.Cols() != b.Cols() {
+		panic(mat.ErrShape)
+	}
+	return New(m.Rows(), m.Cols(), func(i, j int) Num { return op(m.At(i, j), b.At(i, j)) })
+}
+
+// Scale returns c·m.
+func (m Mat) Scale(c Num) Mat { return m.ScaleRows(func(int) Num { return c }) }
+
+// ScaleRows returns m with row i multiplied by c(i).
+func (m Mat) ScaleRows(c func(i int) Num) Mat {
+	return New(m.Rows(), m.Cols(), func(i, j int) Num { return c(i).Mul(m.At(i, j)) })
+}
+
+// Kron returns the Kronecker product of m and b.
+func (m Mat) Kron(b Mat) Mat {
+	r, c := b.Rows(), b.Cols()
+	return New(m.Rows()*r, m.Cols()*c, func(i, j int) Num { return m.At(i/r, j/c).Mul(b.At(i%r, j%c)) })
+}
+
+// Mul returns the matrix product m·b.
+func (m Mat) Mul(b Mat) Mat {
+	if m.Cols() != b.Rows() {
+		panic(mat.ErrShape)
+	}
+	c := Zeros(m.Rows(), b.Cols())
+	if c.Rows() == 0 || c.Cols() == 0 || m.Cols() == 0 {
+		return c
+	}
+	// The computed product of the midpoints errs by at most gamma·|m|·|b|.
+	gamma := sumError(m.Cols())
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, m.mid, b.mid, 0, c.mid)
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, m.sizes(1, 0), b.sizes(gamma, 1), 0, c.rad)
+	if !m.exact() {
+		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, m.rad, b.sizes(1, 1), 1, c.rad)
+	}
+	for k, mid := range c.mid.Data {
+		x := round(mid, c.rad.Data[k]*(1+4*gamma))
+		c.mid.Data[k], c.rad.Data[k] = x.Mid, x.Rad
+	}
+	return c
+}
+
+// sumError bounds the error of a computed sum of n products, relative to the
+// sum of their absolute values.
+func sumError(n int) float64 { return 1.01 * float64(n+2) * unit }
+
+// sizes returns ofMid·|mid| + ofRad·rad.
+func (m Mat) sizes(ofMid, ofRad float64) dense.Matrix {
+	s := dense.New(m.Rows(), m.Cols())
+	for i := range m.Rows() {
+		row, rad := s.Row(i), m.rad.Row(i)
+		for j, mid := range m.mid.Row(i) {
+			row[j] = ofMid*math.Abs(mid) + ofRad*rad[j]
+		}
+	}
+	return s
+}
+
+func (m Mat) exact() bool {
+	for i := range m.Rows() {
+		for _, rad := range m.rad.Row(i) {
+			if rad != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
