@@ -1,0 +1,108 @@
+package lmi
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/internal/parallel"
+)
+
+// Program is a set of unknowns and of forms that must be positive definite.
+type Program struct {
+	names      []string // in the order of first use
+	groups     map[string][]Unknown
+	nonneg     []bool // by unknown
+	conditions []condition
+}
+
+type condition struct {
+	name string
+	form Form
+}
+
+// Point gives the values of the unknowns, by the names they were declared with.
+type Point map[string][]float64
+
+// New returns a program with no unknowns and no inequalities.
+func New() *Program {
+	return &Program{groups: map[string][]Unknown{}, nonneg: []bool{One: false}}
+}
+
+// Free declares n unknowns. A name that is used again extends its list in a [Point].
+func (p *Program) Free(name string, n int) []Unknown { return p.declare(name, n, false) }
+
+// Nonneg is Free for unknowns that must not be negative.
+func (p *Program) Nonneg(name string, n int) []Unknown { return p.declare(name, n, true) }
+
+// Symmetric declares a symmetric matrix. A [Point] lists its lower triangle by rows.
+func (p *Program) Symmetric(name string, order int) Symmetric {
+	return Symmetric{order, p.Free(name, order*(order+1)/2)}
+}
+
+func (p *Program) declare(name string, n int, nonneg bool) []Unknown {
+	unknowns := make([]Unknown, n)
+	for i := range unknowns {
+		unknowns[i] = Unknown(len(p.nonneg))
+		p.nonneg = append(p.nonneg, nonneg)
+	}
+	if n > 0 && p.groups[name] == nil {
+		p.names = append(p.names, name)
+	}
+	p.groups[name] = append(p.groups[name], unknowns...)
+	return unknowns
+}
+
+// Positive requires f, which must have a term, to be positive definite.
+func (p *Program) Positive(name string, f Form) {
+	p.conditions = append(p.conditions, condition{name, f})
+}
+
+// Prove returns nil if it can prove that the point satisfies every inequality
+// exactly, and otherwise names the first that it cannot. It ignores names that
+// the program does not use.
+func (p *Program) Prove(point Point) error {
+	values, err := p.values(point)
+	if err != nil {
+		return err
+	}
+	proved := make([]bool, len(p.conditions))
+	parallel.For(len(proved), func(_, k int) {
+		proved[k] = p.conditions[k].form.at(values).PositiveDefinite()
+	})
+	if k := slices.Index(proved, false); k >= 0 {
+		return fmt.Errorf("the %s inequality does not hold with a margin above rounding", p.conditions[k].name)
+	}
+	return nil
+}
+
+// values lists a point by unknown, after checking its sizes and signs.
+func (p *Program) values(point Point) ([]float64, error) {
+	values := make([]float64, len(p.nonneg))
+	values[One] = 1
+	for _, name := range p.names {
+		if len(point[name]) != len(p.groups[name]) {
+			return nil, fmt.Errorf("%s has %d entries, but %d are needed", name, len(point[name]), len(p.groups[name]))
+		}
+		for i, unknown := range p.groups[name] {
+			x := point[name][i]
+			if math.IsNaN(x) || x < 0 && p.nonneg[unknown] {
+				return nil, fmt.Errorf("entry %d of %s is %g, which is not allowed", i+1, name, x)
+			}
+			values[unknown] = x
+		}
+	}
+	return values, nil
+}
+
+// point is the inverse of values.
+func (p *Program) point(values []float64) Point {
+	point := Point{}
+	for _, name := range p.names {
+		point[name] = make([]float64, len(p.groups[name]))
+		for i, unknown := range p.groups[name] {
+			point[name][i] = values[unknown]
+		}
+	}
+	return point
+}

@@ -1,0 +1,71 @@
+package qc
+
+import (
+	"math"
+
+	"github.com/reins/reins/ren"
+)
+
+// Factor is the linear function V·v + W·w of a neuron's argument and value.
+type Factor struct{ V, W float64 }
+
+// SlopeFactors returns a and b with a·b ≥ 0 whenever w/v is between least and
+// greatest. On differences, this holds for an activation with such slopes.
+func SlopeFactors(least, greatest float64) (a, b Factor) {
+	return Factor{-least, 1}, Factor{greatest, -1}
+}
+
+// Complements returns p and q such that the graph of a ReLU, leaky or not, is
+// p ≥ 0, q ≥ 0, p·q = 0. So the product of any two, of any neurons, is
+// nonnegative. It reports false for other activations.
+func Complements(act ren.Activation) (p, q Factor, ok bool) {
+	return Factor{-act.Leak, 1}, Factor{-1, 1}, act.PiecewiseLinear()
+}
+
+// Line is the function Slope·v + Offset.
+type Line struct{ Slope, Offset float64 }
+
+// At returns the line's value at v.
+func (l Line) At(v float64) float64 { return l.Slope*v + l.Offset }
+
+// Sector is the constraint (σ(v) - A(v))·(B(v) - σ(v)) ≥ 0: the graph of σ lies
+// between two lines.
+type Sector struct{ A, B Line }
+
+// Sectors returns n sectors that hold for every v. Each is the narrowest about
+// one point of the graph. The first is about v = 0, the others fill in ever more
+// finely where σ bends, and a longer list begins with the shorter.
+func Sectors(act ren.Activation, n int) []Sector {
+	sectors := make([]Sector, n)
+	for k := range sectors {
+		// Van der Corput's sequence: 1/2, 1/4, 3/4, 1/8, ...
+		quantile := 0.0
+		for digits, weight := k+1, 0.5; digits > 0; digits, weight = digits/2, weight/2 {
+			quantile += weight * float64(digits%2)
+		}
+		at := math.Log(quantile/(1-quantile)) / math.Sqrt(act.MaxSlope())
+		least, greatest := Chords(act, at, math.Inf(-1), math.Inf(1))
+		w := act.Value(at)
+		sectors[k] = Sector{Line{least, w - least*at}, Line{greatest, w - greatest*at}}
+	}
+	return sectors
+}
+
+// Holds reports whether σ is between the lines for every v, to within 1e-9.
+func (s Sector) Holds(act ren.Activation) bool {
+	between := func(below, above Line, lo, hi float64) bool {
+		const tolerance = 1e-9
+		least, _ := offsets(act, below.Slope, lo, hi)
+		_, greatest := offsets(act, above.Slope, lo, hi)
+		return least >= below.Offset-tolerance && greatest <= above.Offset+tolerance
+	}
+	a, b, inf := s.A, s.B, math.Inf(1)
+	if a.Slope == b.Slope {
+		return between(a, b, -inf, inf) || between(b, a, -inf, inf)
+	}
+	if a.Slope > b.Slope {
+		a, b = b, a
+	}
+	crossing := (a.Offset - b.Offset) / (b.Slope - a.Slope)
+	return between(b, a, -inf, crossing) && between(a, b, crossing, inf)
+}

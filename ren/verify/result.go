@@ -1,0 +1,86 @@
+package verify
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Options choose how a property is proved. The zero value asks for the defaults.
+type Options struct {
+	Method string    // by default the tightest that fits the size
+	Lift   int       // steps taken at once by Gain, Rate and Margin; by default 1
+	Seed   uint64    // of the search for Result.Sampled
+	Log    io.Writer // receives the solver's iterations; nil is silent
+}
+
+func (o Options) random() *rand.Rand { return rand.New(rand.NewPCG(o.Seed, 0)) }
+
+// Result is the outcome of an attempt to prove a property. Unknown numbers are NaN.
+type Result struct {
+	Certified bool
+	Method    string
+	Bound     float64 // proved
+	Sampled   float64 // reached by simulation or search: no proof can pass it
+	Claim     string  // what was proved, if certified
+	Reason    string  // why not, otherwise
+	Terms     []Term  // further figures
+
+	Certificate *Certificate // if certified
+}
+
+// Term is a named figure.
+type Term struct {
+	Name  string
+	Value float64
+}
+
+// conclude checks a certificate that a search has put together, and returns the
+// verdict.
+func conclude(c *Certificate, sampled float64) *Result {
+	claim, err := Check(c)
+	if err != nil {
+		return notCertified(c.Method, sampled, err.Error())
+	}
+	return certified(c, sampled, claim)
+}
+
+// certified returns the result for a certificate whose bound comes from the very
+// calculation that Check would repeat.
+func certified(c *Certificate, sampled float64, claim string) *Result {
+	c.Version = certificateVersion
+	return &Result{Certified: true, Method: c.Method, Bound: c.Bound, Sampled: sampled, Claim: claim, Certificate: c}
+}
+
+func notCertified(method string, sampled float64, reason string) *Result {
+	return &Result{Method: method, Bound: math.NaN(), Sampled: sampled, Reason: reason}
+}
+
+// portable widens a calculated upper bound so that it also checks on a machine
+// that rounds differently.
+func portable(bound float64) float64 { return bound * (1 + 1e-9) }
+
+// checkMethod returns an error unless method is one of those known.
+func checkMethod(method string, known ...string) error {
+	if slices.Contains(known, method) {
+		return nil
+	}
+	return fmt.Errorf("unknown method %q: use %s", method, strings.Join(known, ", "))
+}
+
+// RoundUp returns x to seven digits, rounded up, so that an upper bound stays
+// one when it is printed.
+func RoundUp(x float64) float64 {
+	text := strconv.FormatFloat(x, 'e', 6, 64)
+	rounded, _ := strconv.ParseFloat(text, 64)
+	if exact, ok := new(big.Rat).SetString(text); ok && exact.Cmp(new(big.Rat).SetFloat64(x)) < 0 {
+		step := math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-6)
+		rounded, _ = strconv.ParseFloat(strconv.FormatFloat(rounded+step, 'e', 6, 64), 64)
+	}
+	return rounded
+}
