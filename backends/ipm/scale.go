@@ -1,0 +1,234 @@
+package ipm
+
+import (
+	"math"
+	"slices"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
+)
+
+const equilibrationPasses = 6
+
+// scaling relates the solver's problem to the original. With D = diag(w),
+// the original has x = primal·Dx·x and y = dual·Dy·y. A block with congruence E
+// has the multiplier E·X·E, times primal for a PSD variable and dual for an LMI.
+type scaling struct {
+	w            []float64
+	primal, dual float64
+}
+
+// equilibrate scales the coefficients towards a largest entry of 1 in every
+// row and column (Ruiz's method), and the solution towards a norm of 1. The
+// method is invariant under all this but for its start and its regularisation.
+func (p *problem) equilibrate() {
+	size := len(p.q) + len(p.b)
+	p.scale = scaling{w: filled(size, 1), primal: 1, dual: 1}
+	for _, b := range p.blocks {
+		b.scale = filled(b.Order, 1)
+		b.applyCongruence(b.scale)
+	}
+	norms := make([]float64, size)
+	for range equilibrationPasses {
+		if !p.balance(norms) {
+			break
+		}
+	}
+	p.normalize()
+}
+
+// balance makes one pass, and reports whether another could help.
+func (p *problem) balance(norms []float64) bool {
+	clear(norms)
+	n := len(p.q)
+	for j := range n {
+		rows, values := p.a.Column(j)
+		for k, i := range rows {
+			raise(&norms[j], values[k])
+			raise(&norms[n+int(i)], values[k])
+		}
+	}
+	uneven := false
+	congruences := make([][]float64, len(p.blocks))
+	for k, b := range p.blocks {
+		congruences[k] = b.norms(norms[p.offset(b):])
+		uneven = toFactors(congruences[k]) || uneven
+	}
+	next := n + p.cones.Zero + p.cones.Nonneg
+	for _, size := range p.cones.SOC {
+		cone := norms[next : next+size]
+		copy(cone, filled(size, slices.Max(cone)))
+		next += size
+	}
+	for j := range n {
+		if rows, values := p.p.Column(j); norms[j] == 0 && len(rows) > 0 {
+			raise(&norms[j], values[0])
+		}
+	}
+	uneven = toFactors(norms) || uneven
+
+	for j := range n {
+		scaleColumn(&p.p, j, norms[j], norms)
+		scaleColumn(&p.a, j, norms[j], norms[n:])
+	}
+	multiply(p.q, norms[:n])
+	multiply(p.b, norms[n:])
+	multiply(p.scale.w, norms)
+	for k, b := range p.blocks {
+		factors := norms[p.offset(b):]
+		for i := range b.Terms {
+			b.Terms[i].Coef *= factors[b.Terms[i].Index]
+		}
+		b.applyCongruence(congruences[k])
+		multiply(b.scale, congruences[k])
+	}
+	return uneven
+}
+
+// norms raises each matrix's norm to its largest term, and returns the largest
+// entry in each row of the block. Atoms have a largest entry of 1.
+func (b *block) norms(matrices []float64) []float64 {
+	atoms := make([]float64, b.Order+b.Atoms.Cols())
+	for _, t := range b.Terms {
+		size := t.Coef
+		if t.A != t.B {
+			size /= 2
+		}
+		raise(&matrices[t.Index], size)
+		raise(&atoms[t.A], size)
+		raise(&atoms[t.B], size)
+	}
+	for j := range b.Atoms.Cols() {
+		rows, values := b.Atoms.Column(j)
+		for k, i := range rows {
+			raise(&atoms[i], values[k]*atoms[b.Order+j])
+		}
+	}
+	return atoms[:b.Order]
+}
+
+// applyCongruence replaces every matrix F by diag(e)·F·diag(e), and leaves each
+// atom with a largest entry of 1.
+func (b *block) applyCongruence(e []float64) {
+	factors := slices.Grow(slices.Clone(e), b.Atoms.Cols())
+	for j := range b.Atoms.Cols() {
+		scaleColumn(&b.Atoms, j, 1, e)
+		_, values := b.Atoms.Column(j)
+		size := maxNorm(values)
+		dense.Scale(1/size, values)
+		factors = append(factors, size)
+	}
+	for _, terms := range [][]conic.Term{b.Const, b.Terms} {
+		for k := range terms {
+			t := &terms[k]
+			t.Coef *= factors[t.A] * factors[t.B]
+		}
+	}
+}
+
+// toFactors turns norms into the factors that halve their logarithms, and
+// reports whether any norm was far from 1.
+func toFactors(norms []float64) (uneven bool) {
+	for i, norm := range norms {
+		if norms[i] = 1; norm > 0 {
+			norms[i] = 1 / math.Sqrt(norm)
+			uneven = uneven || norm < 0.5 || norm > 2
+		}
+	}
+	return uneven
+}
+
+// normalize divides the constraints' constants and the costs by estimates of
+// how large they make the primal and the dual solution.
+func (p *problem) normalize() {
+	var primal, dual []float64
+	for _, v := range p.b {
+		primal = append(primal, math.Abs(v))
+	}
+	for _, v := range p.q {
+		dual = append(dual, math.Abs(v))
+	}
+	for _, b := range p.blocks {
+		if size := b.constantNorm(); b.variable {
+			dual = append(dual, size)
+		} else {
+			primal = append(primal, size)
+		}
+	}
+	s := &p.scale
+	s.primal = typical(primal) * tune("PS", 1)
+	for j := range p.q {
+		if rows, values := p.p.Column(j); len(rows) > 0 {
+			dual[j] = max(dual[j], values[0]*s.primal)
+		}
+	}
+	s.dual = typical(dual) * tune("DS", 1)
+
+	dense.Scale(1/s.primal, p.b)
+	dense.Scale(1/s.dual, p.q)
+	dense.Scale(s.primal/s.dual, p.p.Value)
+	for _, b := range p.blocks {
+		for k := range b.Const {
+			b.Const[k].Coef /= s.slack(b.variable)
+		}
+	}
+}
+
+// slack returns the scale of the slack of a PSD variable or of an LMI.
+func (s *scaling) slack(variable bool) float64 {
+	if variable {
+		return s.dual
+	}
+	return s.primal
+}
+
+// constantNorm bounds the spectral norm of the block's constant by Gershgorin's
+// theorem.
+func (b *block) constantNorm() float64 {
+	atoms := b.Order + b.Atoms.Cols()
+	sums, weights := filled(atoms, 1), make([]float64, atoms)
+	for j := range b.Atoms.Cols() {
+		_, values := b.Atoms.Column(j)
+		sums[b.Order+j] = 0
+		for _, v := range values {
+			sums[b.Order+j] += math.Abs(v)
+		}
+	}
+	for _, t := range b.Const {
+		weights[t.A] += math.Abs(t.Coef) / 2 * sums[t.B]
+		weights[t.B] += math.Abs(t.Coef) / 2 * sums[t.A]
+	}
+	for j := range b.Atoms.Cols() {
+		rows, values := b.Atoms.Column(j)
+		for k, i := range rows {
+			weights[i] += weights[b.Order+j] * math.Abs(values[k])
+		}
+	}
+	return slices.Max(weights[:b.Order])
+}
+
+// outlierRatio is the jump in size above which constants are taken to be
+// stand-ins for infinity.
+const outlierRatio = 1e6
+
+// typical returns the largest of the sizes below any wide gap between them, or
+// 1 if all are zero.
+func typical(sizes []float64) float64 {
+	sizes = slices.DeleteFunc(slices.Clone(sizes), func(v float64) bool { return v == 0 })
+	if len(sizes) == 0 {
+		return 1
+	}
+	slices.Sort(sizes)
+	k := 0
+	for k+1 < len(sizes) && sizes[k+1] < outlierRatio*max(sizes[k], 1) {
+		k++
+	}
+	return sizes[k]
+}
+
+func scaleColumn(c *conic.Columns, j int, factor float64, rowFactors []float64) {
+	rows, values := c.Column(j)
+	for k, i := range rows {
+		values[k] *= factor * rowFactors[i]
+	}
+}

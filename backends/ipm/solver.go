@@ -1,0 +1,148 @@
+package ipm
+
+import (
+	"context"
+	"errors"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
+)
+
+// solver is one run of the interior-point method.
+type solver struct {
+	source        *conic.Problem
+	p             *problem
+	tolerance     float64
+	maxIterations int
+	log           logger
+	clock         clock
+
+	at         iterate
+	cones      []cone
+	blocks     *psdCones
+	degree     int
+	newton     *newton
+	correctors int // extra ones that an iteration may take
+
+	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
+	last         lastStep
+	best         bestPoint
+	iterations   int
+	backtracked  int
+}
+
+// setUp presolves and analyses the problem, and allocates all that the
+// iterations need if it fits in memory.
+func (s *solver) setUp(kept *analysis, memoryLimit int64) error {
+	p := presolve(s.source)
+	s.p = p
+	s.clock.charge(presolvePhase)
+
+	variables, size := len(p.q), len(p.q)+len(p.b)
+	s.at = iterate{
+		variables: variables, tau: 1, kappa: 1,
+		w: make([]float64, size), a: make([]float64, size), r: make([]float64, size), px: make([]float64, variables),
+	}
+	s.last.w = make([]float64, size)
+	s.measureConstants()
+	pattern := newKKTPattern(p)
+	s.addVectorCones(pattern)
+	s.blocks = planPSDCones(p, pattern)
+	kept.update(pattern.Pattern)
+	if err := fitsInMemory(s.blocks.bytes()+solutionBytes(s.source)+kept.symbolic.Bytes(), memoryLimit); err != nil {
+		return err
+	}
+	if len(p.blocks) > 0 {
+		s.blocks.start(s.at.w)
+		s.cones = append(s.cones, s.blocks)
+	}
+	for _, c := range s.cones {
+		s.degree += c.degree()
+	}
+	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept))
+	s.correctors = int(tune("NC", 0))
+	s.clock.charge(analysisPhase)
+	return nil
+}
+
+func (s *solver) addVectorCones(pattern *kktPattern) {
+	p, next := s.p, s.p.cones.Zero
+	take := func(size int) (span, *iterate, []float64) {
+		next += size
+		return span{len(p.q) + next - size, len(p.q) + next}, &s.at, p.b[next-size : next]
+	}
+	if p.cones.Nonneg > 0 {
+		s.cones = append(s.cones, newOrthant(take(p.cones.Nonneg)))
+	}
+	for _, size := range p.cones.SOC {
+		rows, at, b := take(size)
+		s.cones = append(s.cones, newSecondOrder(rows, at, b, pattern))
+	}
+	if next < len(p.b) {
+		s.cones = append(s.cones, newOrthant(take(len(p.b)-next)))
+	}
+}
+
+// run iterates until the host's check accepts an answer or progress ends.
+func (s *solver) run(ctx context.Context) *conic.Solution {
+	var steps sides[float64]
+	var sigma float64
+	for ; ; s.iterations++ {
+		s.measure()
+		now := s.assess()
+		s.log.iteration(s, now, steps, sigma)
+		stalled := s.track(now)
+		if answer := s.answer(now); answer != nil {
+			return answer
+		}
+		switch {
+		case stalled:
+			return s.giveUp(conic.StopStalled)
+		case s.iterations >= s.maxIterations:
+			return s.giveUp(conic.StopLimit)
+		case ctx.Err() != nil:
+			return s.giveUp(stopFor(ctx))
+		}
+		s.clock.charge(checkPhase)
+
+		s.newton.assemble()
+		s.clock.charge(assemblyPhase)
+		s.newton.replaced = s.newton.kkt.factorize()
+		s.clock.charge(factorPhase)
+		if ctx.Err() != nil {
+			return s.giveUp(stopFor(ctx))
+		}
+		along := s.findDirection()
+		if steps, sigma = s.takeStep(along), along.sigma; steps.primal == 0 {
+			return s.giveUp(conic.StopStalled)
+		}
+		s.clock.charge(stepPhase)
+	}
+}
+
+func stopFor(ctx context.Context) conic.Stop {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return conic.StopLimit
+	}
+	return conic.StopCancelled
+}
+
+// measure computes the residuals at the current point.
+func (s *solver) measure() {
+	at, p := &s.at, s.p
+	clear(at.a)
+	at.complementarity, at.blockCost, at.blockResidual = at.tau*at.kappa, sides[float64]{}, sides[float64]{}
+	for _, c := range s.cones {
+		c.measure(at)
+	}
+	rx, ry := at.r[:at.variables], at.r[at.variables:]
+	dense.Combine2(rx, at.tau, p.q, -1, at.a[:at.variables])
+	dense.Combine2(ry, -at.tau, p.b, -1, at.a[at.variables:])
+	p.a.AddMulTrans(rx, at.y())
+	p.a.AddMul(ry, at.x())
+	if p.quadratic {
+		clear(at.px)
+		p.p.AddMulSym(at.px, at.x())
+		dense.Axpy(1, at.px, rx)
+	}
+}

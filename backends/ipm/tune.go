@@ -1,0 +1,23 @@
+package ipm
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+var tuned = func() map[string]float64 {
+	m := map[string]float64{}
+	for _, f := range strings.Fields(os.Getenv("TUNE")) {
+		k, v, _ := strings.Cut(f, "=")
+		m[k], _ = strconv.ParseFloat(v, 64)
+	}
+	return m
+}()
+
+func tune(name string, v float64) float64 {
+	if t, ok := tuned[name]; ok {
+		return t
+	}
+	return v
+}

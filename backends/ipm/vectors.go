@@ -1,0 +1,49 @@
+package ipm
+
+import (
+	"math"
+	"slices"
+)
+
+func filled(n int, v float64) []float64 { return slices.Repeat([]float64{v}, n) }
+
+// raise sets *norm to |v| if that is larger.
+func raise(norm *float64, v float64) {
+	if v = math.Abs(v); v > *norm {
+		*norm = v
+	}
+}
+
+func maxNorm(x []float64) float64 {
+	norm := 0.0
+	for _, v := range x {
+		raise(&norm, v)
+	}
+	return norm
+}
+
+// unscaledNorm returns the max-norm of x/scale.
+func unscaledNorm(x, scale []float64) float64 {
+	norm := 0.0
+	for i, v := range x {
+		if v = math.Abs(v); v > norm*scale[i] {
+			norm = v / scale[i]
+		}
+	}
+	return norm
+}
+
+func multiply(x, by []float64) {
+	for i := range x {
+		x[i] *= by[i]
+	}
+}
+
+// stepToZero returns the step at which a positive value, changing at the given
+// rate, reaches zero, or limit if that is sooner.
+func stepToZero(value, rate, limit float64) float64 {
+	if value+limit*rate < 0 {
+		return -value / rate
+	}
+	return limit
+}
