@@ -10,13 +10,9 @@ import (
 	"github.com/reins/reins/backends/conic"
 )
 
-// Objectives agree when they differ by at most these multiples of the looser
-// tolerance, relative to max(1, |objective|). Residuals within the tolerance
-// move an objective by more than it, in proportion to the multipliers.
-const (
-	optimalSpread    = 100
-	inaccurateSpread = 10_000
-)
+// spread is how many times their errors two objectives may differ by: a
+// residual moves the objective in proportion to its multiplier.
+const spread = 10
 
 // Comparison is the outcome of a [CrossCheck].
 type Comparison struct {
@@ -107,10 +103,7 @@ func conflict(p *conic.Problem, a, b *Result, tolerance float64) string {
 	if hasPoint(a) != hasPoint(b) {
 		return fmt.Sprintf("%s finds it %s and %s finds it %s", a.Backend, a.Status, b.Backend, b.Status)
 	}
-	allowed := optimalSpread * tolerance
-	if a.Status == conic.Inaccurate || b.Status == conic.Inaccurate {
-		allowed = inaccurateSpread * tolerance
-	}
+	allowed := spread * max(conic.Leeway*tolerance, a.PrimalError, a.DualError, a.Gap, b.PrimalError, b.DualError, b.Gap)
 	scale := max(1, math.Abs(a.Objective), math.Abs(b.Objective))
 	if hasPoint(a) && math.Abs(a.Objective-b.Objective) > allowed*scale {
 		return fmt.Sprintf("the objective is %.10g by %s and %.10g by %s",

@@ -156,7 +156,11 @@ func (s *routedSession) solveOn(ctx context.Context, to Named, p *conic.Problem,
 	if !ok {
 		var err error
 		if session, err = to.Backend.Open(ctx); err != nil {
-			return nil, err
+			if ctx.Err() == nil {
+				return nil, err
+			}
+			none := &conic.Solution{Stop: conic.StopCancelled, Claim: conic.Unknown}
+			return &Result{Solution: none, Report: conic.Check(p, none, 0)}, nil
 		}
 		s.sessions[to.Name] = session
 	}

@@ -48,6 +48,9 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if solution == nil {
 		return nil, fmt.Errorf("%w: it returned no solution and no error", ErrFailed)
 	}
+	if features.Solves && solution.Stop == conic.StopExported {
+		return nil, fmt.Errorf("%w: it claims to solve, and reports an export", ErrFailed)
+	}
 	return &Result{Solution: solution, Report: conic.Check(p, solution, o.Tolerance)}, nil
 }
 

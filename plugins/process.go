@@ -164,7 +164,7 @@ func (p *process) obituary() error {
 	<-p.ended
 	err := fmt.Errorf("%w: plugin %s %w", backends.ErrFailed, filepath.Base(p.command.Path), context.Cause(p.life))
 	if words := p.output.lastWords(); words != "" {
-		return fmt.Errorf("%w; it printed %.200q", err, words)
+		return fmt.Errorf("%w; its last words were %.200q", err, words)
 	}
 	return err
 }

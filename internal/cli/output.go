@@ -7,8 +7,10 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,6 +51,11 @@ func writeJSON(w io.Writer, value any) error {
 	}
 	_, err = w.Write(append(line, '\n'))
 	return err
+}
+
+// oneLine makes text from a file or a backend safe to print within a line.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
 // warn prints one line on stderr.

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/plugins"
 )
 
 // app is what the commands share: the streams, the global flags and the backends.
@@ -34,6 +35,8 @@ type app struct {
 
 // Main runs the command named by the process's arguments and returns its exit status.
 func Main() int {
+	plugins.ServeIfChild()
+
 	// The first interrupt asks for the best result so far; a second ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -55,6 +58,7 @@ Exit status: 0 when the question was answered (infeasible is an answer), 1 when 
 was not, 2 for bad usage or input.`,
 		Example: `  reins demo
   reins solve problem.dat-s --json`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -63,12 +67,13 @@ was not, 2 for bad usage or input.`,
 	flags.BoolVar(&a.json, "json", false, "print one JSON object in place of the summary")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log the work on stderr")
 	flags.Uint64Var(&a.seed, "seed", 1, "seed of every random choice")
-	flags.StringVar(&a.configFile, "config", "", "configuration `file` (default reins.yaml here or in the user's configuration directory)")
+	flags.StringVar(&a.configOptions.File, "config", "", "configuration `file` (default reins.yaml here or in the user's configuration directory)")
 
 	root.AddCommand(a.learnCommands()...)
 	root.AddCommand(a.controlCommands()...)
 	root.AddCommand(a.certifyCommands()...)
 	root.AddCommand(a.convertCommands()...)
+	root.AddCommand(a.solveCommand(), a.crosscheckCommand(), a.backendsCommand(), a.versionCommand())
 	return root
 }
 
@@ -112,7 +117,7 @@ func (a *app) exitStatus(err error) int {
 	case errors.Is(err, context.Canceled):
 		err = unanswered(errors.New("interrupted"))
 	}
-	fmt.Fprintln(a.stderr, "reins:", strings.Join(strings.Fields(err.Error()), " "))
+	fmt.Fprintln(a.stderr, "reins:", oneLine(err.Error()))
 	if errors.As(err, new(unansweredError)) || errors.Is(err, backends.ErrFailed) || errors.Is(err, context.DeadlineExceeded) {
 		return 1
 	}

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/problemfile"
+	"github.com/reins/reins/plugins/config"
+)
+
+func (a *app) backendsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backends [FILE]",
+		Short: "List the backends and routes, and say where a problem would go",
+		Long: `List every backend with its features, or with what to install, and the routes in
+force. Given a problem file, say which backend it would go to and why.`,
+		Example: `  reins backends
+  reins backends afiro.mps --config routes.yaml`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			configured, err := a.configuration()
+			if err != nil {
+				return err
+			}
+			report := &backendsReport{Config: configured.File}
+			if len(args) == 0 {
+				for _, route := range configured.Routes {
+					report.Routes = append(report.Routes, routeReport{Condition: route.Condition(), Backend: route.To.Name})
+				}
+			} else {
+				p, err := problemfile.Read(args[0])
+				if err != nil {
+					return err
+				}
+				report.explain(p, configured.Explain(cmd.Context(), p))
+			}
+			report.Backends = surveyBackends(cmd.Context(), configured)
+			return a.print(report)
+		},
+	}
+	a.addBackendFlags(cmd)
+	return cmd
+}
+
+type backendsReport struct {
+	Config   string          `json:"config,omitzero"`
+	Backends []backendReport `json:"backends"`
+	Routes   []routeReport   `json:"routes"`
+	Problem  *problemReport  `json:"problem,omitzero"`
+	Backend  string          `json:"backend,omitzero"` // where the problem would go
+}
+
+type backendReport struct {
+	Name      string   `json:"name"`
+	Available bool     `json:"available"`
+	Features  []string `json:"features"`
+	Reason    string   `json:"reason,omitzero"` // why it is not available
+
+	named  backends.Named
+	solves bool
+}
+
+type routeReport struct {
+	Condition string `json:"condition"`
+	Backend   string `json:"backend"`
+	Decision  string `json:"decision,omitzero"`
+}
+
+type problemReport struct {
+	Class     conic.Class `json:"class"`
+	Variables int         `json:"variables"`
+	Rows      int         `json:"rows"`
+	Block     int         `json:"block"`
+	Nonzeros  int         `json:"nonzeros"`
+}
+
+// surveyBackends starts every backend, all at once, to learn what it can do.
+func surveyBackends(ctx context.Context, configured *config.Config) []backendReport {
+	names := configured.Names()
+	reports := make([]backendReport, len(names))
+	var probes sync.WaitGroup
+	for i, name := range names {
+		probes.Go(func() {
+			reports[i].Name = name
+			if err := reports[i].probe(ctx, configured); err != nil {
+				reports[i].Reason = err.Error()
+			}
+		})
+	}
+	probes.Wait()
+	return reports
+}
+
+func (r *backendReport) probe(ctx context.Context, configured *config.Config) (err error) {
+	if r.named, err = configured.Named(r.Name); err != nil {
+		return err
+	}
+	f, err := backends.Probe(ctx, r.named.Backend)
+	if err != nil {
+		return err
+	}
+	r.Available, r.solves = true, f.Solves
+	for _, feature := range []struct {
+		name    string
+		present bool
+	}{
+		{"linear", true}, {"quadratic", f.Quadratic}, {"soc", f.SOC}, {"lmi", f.LMI}, {"psd_variable", f.PSDVariable},
+		{"factored", f.Factored}, {"warm_start", f.WarmStart}, {"solves", f.Solves},
+	} {
+		if feature.present {
+			r.Features = append(r.Features, feature.name)
+		}
+	}
+	return nil
+}
+
+func (r *backendsReport) explain(p *conic.Problem, decisions []backends.Decision) {
+	size := backends.SizeOf(p)
+	r.Problem = &problemReport{p.Class(), size.Variables, size.Rows, size.Block, size.Nonzeros}
+	var takers []string
+	for _, d := range decisions {
+		route := routeReport{Condition: d.Route.Condition(), Backend: d.Route.To.Name}
+		switch {
+		case d.Obstacle != "":
+			route.Decision = "no: " + d.Obstacle
+		case slices.Contains(takers, route.Backend):
+			route.Decision = "no: already tried"
+		case takers == nil:
+			route.Decision, r.Backend, takers = "chosen", route.Backend, append(takers, route.Backend)
+		default:
+			route.Decision, takers = "fall-back", append(takers, route.Backend)
+		}
+		r.Routes = append(r.Routes, route)
+	}
+}
+
+func (r *backendsReport) summarize(w io.Writer) {
+	fmt.Fprintln(w, "Backends")
+	for _, b := range r.Backends {
+		if b.Available {
+			fmt.Fprintf(w, "  %s\t%s\n", b.Name, strings.Join(b.Features, ", "))
+		} else {
+			fmt.Fprintf(w, "  %s\tunavailable: %s\n", b.Name, oneLine(b.Reason))
+		}
+	}
+	fmt.Fprintf(w, "\nRoutes (%s)\n", cmp.Or(r.Config, "no configuration file"))
+	for _, route := range r.Routes {
+		fmt.Fprintln(w, strings.TrimSuffix(fmt.Sprintf("  %s\t-> %s\t%s", route.Condition, route.Backend, oneLine(route.Decision)), "\t"))
+	}
+	if p := r.Problem; p != nil {
+		fmt.Fprintf(w, "\nThis %s (variables %d, rows %d, block %d, nonzeros %d) goes to %s.\n",
+			p.Class, p.Variables, p.Rows, p.Block, p.Nonzeros, cmp.Or(r.Backend, "no backend"))
+	}
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/problemfile"
+	"github.com/reins/reins/internal/files"
+)
+
+func (a *app) solveCommand() *cobra.Command {
+	var limits solveLimits
+	var withValues bool
+	cmd := &cobra.Command{
+		Use:   "solve FILE",
+		Short: "Solve an SDP, LP or QP from an SDPA or MPS file",
+		Long: `Solve the problem in a .dat-s, .dat, .mps or .qps file, gzipped or not.
+
+The status is never the backend's word: reins recomputes the residuals, or the
+certificate, from the problem's own data. It is optimal, inaccurate, infeasible,
+unbounded, exported, or unknown (exit status 1). Ctrl-C and the limits stop the
+solver and report its best iterate.`,
+		Example: `  reins solve control1.dat-s
+  reins solve afiro.mps --backend clp --values
+  reins solve theta6.dat-s.gz --time-limit 30s --verbose`,
+		Args: arguments("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := limits.options(a.log())
+			if err != nil {
+				return err
+			}
+			a.warmBackend()
+			p, err := problemfile.Read(args[0])
+			if err != nil {
+				return err
+			}
+			session, err := a.session(cmd.Context())
+			if err != nil {
+				return err
+			}
+			start := time.Now()
+			result, err := backends.Solve(cmd.Context(), session, p, options)
+			if err != nil {
+				return files.Named(args[0], err)
+			}
+			return a.printSolution(p, result, time.Since(start).Seconds(), withValues)
+		},
+	}
+	a.addBackendFlags(cmd)
+	limits.addFlags(cmd)
+	cmd.Flags().BoolVar(&withValues, "values", false, "also print the variables and multipliers by name")
+	return cmd
+}
+
+// solveLimits are the flags that bound one conic solve.
+type solveLimits struct {
+	time       time.Duration
+	iterations int
+}
+
+func (l *solveLimits) addFlags(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&l.time, "time-limit", 0, "stop a solve after this long, as in 30s (default none)")
+	cmd.Flags().IntVar(&l.iterations, "max-iterations", 0, "stop a solve after this many iterations (default the backend's)")
+}
+
+func (l *solveLimits) options(log io.Writer) (backends.Options, error) {
+	if l.time < 0 || l.iterations < 0 {
+		return backends.Options{}, errors.New("--time-limit and --max-iterations cannot be negative")
+	}
+	return backends.Options{TimeLimit: l.time, MaxIterations: l.iterations, Log: log}, nil
+}
