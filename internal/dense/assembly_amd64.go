@@ -12,7 +12,10 @@ func productAVX2(args *product)
 func substituteAVX2(args *substitution)
 
 //go:noescape
-func factorAVX2(u *float64, n int, floor, replacement *float64) (replaced int)
+func factorAVX2(u *float64, n int) (unfactored int)
+
+//go:noescape
+func sweepAVX2(args *sweep)
 
 //go:noescape
 func addRowsAVX2(args *rowSum)
@@ -30,7 +33,10 @@ func productAVX512(args *product)
 func substituteAVX512(args *substitution)
 
 //go:noescape
-func factorAVX512(u *float64, n int, floor, replacement *float64) (replaced int)
+func factorAVX512(u *float64, n int) (unfactored int)
+
+//go:noescape
+func sweepAVX512(args *sweep)
 
 //go:noescape
 func addRowsAVX512(args *rowSum)

@@ -2477,7 +2477,8 @@ repeat_7:
 	JNZ          repeat_7
 
 skip_6:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R12
+	VMOVQ        R12, X1
 	VDIVSD       (R9), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2545,7 +2546,8 @@ repeat_12:
 	JNZ          repeat_12
 
 skip_11:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2583,7 +2585,8 @@ repeat_15:
 	JNZ          repeat_15
 
 skip_14:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2630,7 +2633,8 @@ repeat_17:
 	JNZ          repeat_17
 
 skip_16:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2707,7 +2711,8 @@ repeat_21:
 
 skip_20:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R13
+	VMOVQ        R13, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2778,7 +2783,8 @@ repeat_26:
 
 skip_25:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2819,7 +2825,8 @@ repeat_29:
 
 skip_28:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2869,7 +2876,8 @@ repeat_31:
 
 skip_30:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -2953,7 +2961,8 @@ repeat_37:
 	JNZ          repeat_37
 
 skip_36:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R12
+	VMOVQ        R12, X1
 	VDIVSD       (R9), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3038,7 +3047,8 @@ repeat_42:
 	JNZ          repeat_42
 
 skip_41:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3083,7 +3093,8 @@ repeat_45:
 	JNZ          repeat_45
 
 skip_44:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3142,7 +3153,8 @@ repeat_47:
 	JNZ          repeat_47
 
 skip_46:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3237,7 +3249,8 @@ repeat_51:
 
 skip_50:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R13
+	VMOVQ        R13, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3325,7 +3338,8 @@ repeat_56:
 
 skip_55:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3373,7 +3387,8 @@ repeat_59:
 
 skip_58:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3435,7 +3450,8 @@ repeat_61:
 
 skip_60:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3535,7 +3551,8 @@ repeat_66:
 	JNZ          repeat_66
 
 skip_65:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R12
+	VMOVQ        R12, X1
 	VDIVSD       (R9), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3637,7 +3654,8 @@ repeat_71:
 	JNZ          repeat_71
 
 skip_70:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3689,7 +3707,8 @@ repeat_74:
 	JNZ          repeat_74
 
 skip_73:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3760,7 +3779,8 @@ repeat_76:
 	JNZ          repeat_76
 
 skip_75:
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3873,7 +3893,8 @@ repeat_80:
 
 skip_79:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R13
+	VMOVQ        R13, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -3978,7 +3999,8 @@ repeat_85:
 
 skip_84:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -4033,7 +4055,8 @@ repeat_88:
 
 skip_87:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -4107,7 +4130,8 @@ repeat_90:
 
 skip_89:
 	VMOVUPD      (R9), Y3
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Y0
 	VMULPD       Y0, Y4, Y4
@@ -4161,29 +4185,24 @@ skip_81:
 done_1:
 	RET
 
-// func factorAVX2(u *float64, n int, floor *float64, replacement *float64) (replaced int)
+// func factorAVX2(u *float64, n int) (unfactored int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·factorAVX2(SB), NOSPLIT, $0-40
+TEXT ·factorAVX2(SB), NOSPLIT, $0-24
 	MOVQ u+0(FP), AX
 	MOVQ n+8(FP), CX
-	MOVQ floor+16(FP), DX
-	MOVQ replacement+24(FP), BX
-	MOVQ AX, SI
-	MOVQ $+0, DI
+	MOVQ AX, DX
 	CMPQ CX, $0x08
 	JLE  skip_2
-	MOVQ $+4, R8
+	MOVQ $+4, BX
 
 repeat_3:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_4
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_4:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPD      (AX), Y4
@@ -4193,28 +4212,28 @@ skip_4:
 	VMOVUPD      64(AX), Y6
 	VMULPD       Y1, Y6, Y9
 	TESTQ        CX, CX
-	JZ           skip_5
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_4
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_6:
-	ADDQ         $0x60, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Y1
-	VMOVUPD      (R9), Y3
+repeat_5:
+	ADDQ         $0x60, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Y1
+	VMOVUPD      (SI), Y3
 	VFNMADD231PD Y7, Y1, Y3
-	VMOVUPD      Y3, (R9)
-	VMOVUPD      32(R9), Y3
+	VMOVUPD      Y3, (SI)
+	VMOVUPD      32(SI), Y3
 	VFNMADD231PD Y8, Y1, Y3
-	VMOVUPD      Y3, 32(R9)
-	VMOVUPD      64(R9), Y3
+	VMOVUPD      Y3, 32(SI)
+	VMOVUPD      64(SI), Y3
 	VFNMADD231PD Y9, Y1, Y3
-	VMOVUPD      Y3, 64(R9)
-	DECQ         R11
-	JNZ          repeat_6
+	VMOVUPD      Y3, 64(SI)
+	DECQ         R8
+	JNZ          repeat_5
 
-skip_5:
+skip_4:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
@@ -4224,32 +4243,28 @@ skip_5:
 	VMOVUPD      Y3, 32(AX)
 	VMULPD       Y1, Y6, Y3
 	VMOVUPD      Y3, 64(AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $0x60, AX
-	ADDQ         $0x68, SI
-	DECQ         R8
+	ADDQ         $0x68, DX
+	DECQ         BX
 	JNZ          repeat_3
 	ADDQ         $0x20, AX
 
 skip_2:
 	CMPQ CX, $0x04
-	JLE  skip_7
-	MOVQ $+4, R8
+	JLE  skip_6
+	MOVQ $+4, BX
 
-repeat_8:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_9
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_9:
+repeat_7:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPD      (AX), Y4
@@ -4257,25 +4272,25 @@ skip_9:
 	VMOVUPD      32(AX), Y5
 	VMULPD       Y1, Y5, Y7
 	TESTQ        CX, CX
-	JZ           skip_10
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_8
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_11:
-	ADDQ         $0x60, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Y1
-	VMOVUPD      (R9), Y3
+repeat_9:
+	ADDQ         $0x60, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Y1
+	VMOVUPD      (SI), Y3
 	VFNMADD231PD Y6, Y1, Y3
-	VMOVUPD      Y3, (R9)
-	VMOVUPD      32(R9), Y3
+	VMOVUPD      Y3, (SI)
+	VMOVUPD      32(SI), Y3
 	VFNMADD231PD Y7, Y1, Y3
-	VMOVUPD      Y3, 32(R9)
-	DECQ         R11
-	JNZ          repeat_11
+	VMOVUPD      Y3, 32(SI)
+	DECQ         R8
+	JNZ          repeat_9
 
-skip_10:
+skip_8:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
@@ -4283,72 +4298,254 @@ skip_10:
 	VMOVUPD      Y3, (AX)
 	VMULPD       Y1, Y5, Y3
 	VMOVUPD      Y3, 32(AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $0x60, AX
-	ADDQ         $0x68, SI
-	DECQ         R8
-	JNZ          repeat_8
+	ADDQ         $0x68, DX
+	DECQ         BX
+	JNZ          repeat_7
 	ADDQ         $0x20, AX
 
-skip_7:
+skip_6:
 	CMPQ CX, $0x00
-	JLE  skip_12
-	MOVQ $+4, R8
+	JLE  skip_10
+	MOVQ $+4, BX
 
-repeat_13:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_14
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_14:
+repeat_11:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPD      (AX), Y4
 	VMULPD       Y1, Y4, Y5
 	TESTQ        CX, CX
-	JZ           skip_15
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_12
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_16:
-	ADDQ         $0x60, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Y1
-	VMOVUPD      (R9), Y3
+repeat_13:
+	ADDQ         $0x60, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Y1
+	VMOVUPD      (SI), Y3
 	VFNMADD231PD Y5, Y1, Y3
-	VMOVUPD      Y3, (R9)
-	DECQ         R11
-	JNZ          repeat_16
+	VMOVUPD      Y3, (SI)
+	DECQ         R8
+	JNZ          repeat_13
 
-skip_15:
+skip_12:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Y1
 	VMULPD       Y1, Y4, Y3
 	VMOVUPD      Y3, (AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $0x60, AX
-	ADDQ         $0x68, SI
-	DECQ         R8
-	JNZ          repeat_13
+	ADDQ         $0x68, DX
+	DECQ         BX
+	JNZ          repeat_11
 	ADDQ         $0x20, AX
 
-skip_12:
+skip_10:
 done_1:
-	MOVQ DI, replaced+32(FP)
+	MOVQ CX, unfactored+16(FP)
+	VZEROUPPER
+	RET
+
+// func sweepAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·sweepAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ sweep_cols+0(AX), CX
+	MOVQ sweep_a+8(AX), DX
+	SHLQ $0x03, DX
+	MOVQ $+0, BX
+	MOVQ sweep_v+0(AX), SI
+	MOVQ sweep_w+0(AX), DI
+	MOVQ sweep_weights+0(AX), R8
+	CMPQ CX, $0x10
+	JLT  skip_1
+
+step_2:
+	VMOVUPD (SI)(BX*1), Y4
+	VMOVUPD (DI)(BX*1), Y8
+	VXORPD  Y12, Y12, Y12
+	VMOVUPD 32(SI)(BX*1), Y5
+	VMOVUPD 32(DI)(BX*1), Y9
+	VXORPD  Y13, Y13, Y13
+	VMOVUPD 64(SI)(BX*1), Y6
+	VMOVUPD 64(DI)(BX*1), Y10
+	VXORPD  Y14, Y14, Y14
+	VMOVUPD 96(SI)(BX*1), Y7
+	VMOVUPD 96(DI)(BX*1), Y11
+	VXORPD  Y15, Y15, Y15
+	MOVQ    sweep_a+0(AX), R9
+	MOVQ    $+0, R10
+	ADDQ    BX, R9
+	MOVQ    sweep_rows+0(AX), R11
+
+repeat_3:
+	VBROADCASTSD (SI)(R10*8), Y0
+	VBROADCASTSD (DI)(R10*8), Y1
+	VBROADCASTSD (R8)(R10*8), Y2
+	VMOVUPD      (R9), Y3
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMADD231PD Y8, Y0, Y3
+	VMOVUPD      Y3, (R9)
+	VFMADD231PD  Y3, Y2, Y12
+	VMOVUPD      32(R9), Y3
+	VFNMADD231PD Y5, Y1, Y3
+	VFNMADD231PD Y9, Y0, Y3
+	VMOVUPD      Y3, 32(R9)
+	VFMADD231PD  Y3, Y2, Y13
+	VMOVUPD      64(R9), Y3
+	VFNMADD231PD Y6, Y1, Y3
+	VFNMADD231PD Y10, Y0, Y3
+	VMOVUPD      Y3, 64(R9)
+	VFMADD231PD  Y3, Y2, Y14
+	VMOVUPD      96(R9), Y3
+	VFNMADD231PD Y7, Y1, Y3
+	VFNMADD231PD Y11, Y0, Y3
+	VMOVUPD      Y3, 96(R9)
+	VFMADD231PD  Y3, Y2, Y15
+	ADDQ         DX, R9
+	INCQ         R10
+	DECQ         R11
+	JNZ          repeat_3
+	MOVQ         sweep_sum+0(AX), R9
+	VMOVUPD      Y12, (R9)(BX*1)
+	VMOVUPD      Y13, 32(R9)(BX*1)
+	VMOVUPD      Y14, 64(R9)(BX*1)
+	VMOVUPD      Y15, 96(R9)(BX*1)
+	ADDQ         $+128, BX
+	SUBQ         $0x10, CX
+	CMPQ         CX, $0x10
+	JGE          step_2
+
+skip_1:
+	TESTQ   CX, CX
+	JZ      skip_4
+	CMPQ    CX, $0x04
+	JGT     skip_6
+	VMOVUPD (SI)(BX*1), Y4
+	VMOVUPD (DI)(BX*1), Y5
+	VXORPD  Y6, Y6, Y6
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_7:
+	VBROADCASTSD (SI)(R9*8), Y0
+	VBROADCASTSD (DI)(R9*8), Y1
+	VBROADCASTSD (R8)(R9*8), Y2
+	VMOVUPD      (CX), Y3
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMADD231PD Y5, Y0, Y3
+	VMOVUPD      Y3, (CX)
+	VFMADD231PD  Y3, Y2, Y6
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_7
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Y6, (AX)(BX*1)
+	ADDQ         $0x20, BX
+	JMP          done_5
+
+skip_6:
+	CMPQ    CX, $0x08
+	JGT     skip_8
+	VMOVUPD (SI)(BX*1), Y4
+	VMOVUPD (DI)(BX*1), Y6
+	VXORPD  Y8, Y8, Y8
+	VMOVUPD 32(SI)(BX*1), Y5
+	VMOVUPD 32(DI)(BX*1), Y7
+	VXORPD  Y9, Y9, Y9
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_9:
+	VBROADCASTSD (SI)(R9*8), Y0
+	VBROADCASTSD (DI)(R9*8), Y1
+	VBROADCASTSD (R8)(R9*8), Y2
+	VMOVUPD      (CX), Y3
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMADD231PD Y6, Y0, Y3
+	VMOVUPD      Y3, (CX)
+	VFMADD231PD  Y3, Y2, Y8
+	VMOVUPD      32(CX), Y3
+	VFNMADD231PD Y5, Y1, Y3
+	VFNMADD231PD Y7, Y0, Y3
+	VMOVUPD      Y3, 32(CX)
+	VFMADD231PD  Y3, Y2, Y9
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_9
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Y8, (AX)(BX*1)
+	VMOVUPD      Y9, 32(AX)(BX*1)
+	ADDQ         $0x40, BX
+	JMP          done_5
+
+skip_8:
+	VMOVUPD (SI)(BX*1), Y4
+	VMOVUPD (DI)(BX*1), Y7
+	VXORPD  Y10, Y10, Y10
+	VMOVUPD 32(SI)(BX*1), Y5
+	VMOVUPD 32(DI)(BX*1), Y8
+	VXORPD  Y11, Y11, Y11
+	VMOVUPD 64(SI)(BX*1), Y6
+	VMOVUPD 64(DI)(BX*1), Y9
+	VXORPD  Y12, Y12, Y12
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_10:
+	VBROADCASTSD (SI)(R9*8), Y0
+	VBROADCASTSD (DI)(R9*8), Y1
+	VBROADCASTSD (R8)(R9*8), Y2
+	VMOVUPD      (CX), Y3
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMADD231PD Y7, Y0, Y3
+	VMOVUPD      Y3, (CX)
+	VFMADD231PD  Y3, Y2, Y10
+	VMOVUPD      32(CX), Y3
+	VFNMADD231PD Y5, Y1, Y3
+	VFNMADD231PD Y8, Y0, Y3
+	VMOVUPD      Y3, 32(CX)
+	VFMADD231PD  Y3, Y2, Y11
+	VMOVUPD      64(CX), Y3
+	VFNMADD231PD Y6, Y1, Y3
+	VFNMADD231PD Y9, Y0, Y3
+	VMOVUPD      Y3, 64(CX)
+	VFMADD231PD  Y3, Y2, Y12
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_10
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Y10, (AX)(BX*1)
+	VMOVUPD      Y11, 32(AX)(BX*1)
+	VMOVUPD      Y12, 64(AX)(BX*1)
+	ADDQ         $0x60, BX
+
+done_5:
+skip_4:
 	VZEROUPPER
 	RET
 

@@ -4293,7 +4293,8 @@ repeat_6:
 skip_5:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R14
+	VMOVQ        R14, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4443,7 +4444,8 @@ repeat_11:
 skip_10:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4487,7 +4489,8 @@ repeat_14:
 skip_13:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4543,7 +4546,8 @@ repeat_17:
 skip_16:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4613,7 +4617,8 @@ repeat_20:
 skip_19:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4702,7 +4707,8 @@ repeat_23:
 skip_22:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4814,7 +4820,8 @@ repeat_26:
 skip_25:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -4944,7 +4951,8 @@ repeat_28:
 skip_27:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5130,7 +5138,8 @@ repeat_33:
 skip_32:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R14
+	VMOVQ        R14, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5327,7 +5336,8 @@ repeat_38:
 skip_37:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5378,7 +5388,8 @@ repeat_41:
 skip_40:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5446,7 +5457,8 @@ repeat_44:
 skip_43:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5534,7 +5546,8 @@ repeat_47:
 skip_46:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5648,7 +5661,8 @@ repeat_50:
 skip_49:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5793,7 +5807,8 @@ repeat_53:
 skip_52:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -5965,7 +5980,8 @@ repeat_55:
 skip_54:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6201,7 +6217,8 @@ repeat_59:
 skip_58:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R14
+	VMOVQ        R14, X1
 	VDIVSD       (R11), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6445,7 +6462,8 @@ repeat_64:
 skip_63:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6503,7 +6521,8 @@ repeat_67:
 skip_66:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6583,7 +6602,8 @@ repeat_70:
 skip_69:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6689,7 +6709,8 @@ repeat_73:
 skip_72:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -6828,7 +6849,8 @@ repeat_76:
 skip_75:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -7006,7 +7028,8 @@ repeat_79:
 skip_78:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -7220,7 +7243,8 @@ repeat_81:
 skip_80:
 	VMOVUPD      (R9), Z3
 	VPMOVQ2M     Z3, K1
-	VMOVSD       ·ones+0(SB), X1
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X1
 	VDIVSD       (DX), X1, X0
 	VBROADCASTSD X0, Z0
 	VMULPD       Z0, Z4, Z4
@@ -7393,29 +7417,24 @@ skip_60:
 done_1:
 	RET
 
-// func factorAVX512(u *float64, n int, floor *float64, replacement *float64) (replaced int)
+// func factorAVX512(u *float64, n int) (unfactored int)
 // Requires: AVX, AVX512F
-TEXT ·factorAVX512(SB), NOSPLIT, $0-40
+TEXT ·factorAVX512(SB), NOSPLIT, $0-24
 	MOVQ u+0(FP), AX
 	MOVQ n+8(FP), CX
-	MOVQ floor+16(FP), DX
-	MOVQ replacement+24(FP), BX
-	MOVQ AX, SI
-	MOVQ $+0, DI
+	MOVQ AX, DX
 	CMPQ CX, $0x10
 	JLE  skip_2
-	MOVQ $+8, R8
+	MOVQ $+8, BX
 
 repeat_3:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_4
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_4:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPD      (AX), Z4
@@ -7425,28 +7444,28 @@ skip_4:
 	VMOVUPD      128(AX), Z6
 	VMULPD       Z1, Z6, Z9
 	TESTQ        CX, CX
-	JZ           skip_5
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_4
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_6:
-	ADDQ         $+192, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Z1
-	VMOVUPD      (R9), Z3
+repeat_5:
+	ADDQ         $+192, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Z1
+	VMOVUPD      (SI), Z3
 	VFNMADD231PD Z7, Z1, Z3
-	VMOVUPD      Z3, (R9)
-	VMOVUPD      64(R9), Z3
+	VMOVUPD      Z3, (SI)
+	VMOVUPD      64(SI), Z3
 	VFNMADD231PD Z8, Z1, Z3
-	VMOVUPD      Z3, 64(R9)
-	VMOVUPD      128(R9), Z3
+	VMOVUPD      Z3, 64(SI)
+	VMOVUPD      128(SI), Z3
 	VFNMADD231PD Z9, Z1, Z3
-	VMOVUPD      Z3, 128(R9)
-	DECQ         R11
-	JNZ          repeat_6
+	VMOVUPD      Z3, 128(SI)
+	DECQ         R8
+	JNZ          repeat_5
 
-skip_5:
+skip_4:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
@@ -7456,32 +7475,28 @@ skip_5:
 	VMOVUPD      Z3, 64(AX)
 	VMULPD       Z1, Z6, Z3
 	VMOVUPD      Z3, 128(AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $+192, AX
-	ADDQ         $+200, SI
-	DECQ         R8
+	ADDQ         $+200, DX
+	DECQ         BX
 	JNZ          repeat_3
 	ADDQ         $0x40, AX
 
 skip_2:
 	CMPQ CX, $0x08
-	JLE  skip_7
-	MOVQ $+8, R8
+	JLE  skip_6
+	MOVQ $+8, BX
 
-repeat_8:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_9
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_9:
+repeat_7:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPD      (AX), Z4
@@ -7489,25 +7504,25 @@ skip_9:
 	VMOVUPD      64(AX), Z5
 	VMULPD       Z1, Z5, Z7
 	TESTQ        CX, CX
-	JZ           skip_10
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_8
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_11:
-	ADDQ         $+192, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Z1
-	VMOVUPD      (R9), Z3
+repeat_9:
+	ADDQ         $+192, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Z1
+	VMOVUPD      (SI), Z3
 	VFNMADD231PD Z6, Z1, Z3
-	VMOVUPD      Z3, (R9)
-	VMOVUPD      64(R9), Z3
+	VMOVUPD      Z3, (SI)
+	VMOVUPD      64(SI), Z3
 	VFNMADD231PD Z7, Z1, Z3
-	VMOVUPD      Z3, 64(R9)
-	DECQ         R11
-	JNZ          repeat_11
+	VMOVUPD      Z3, 64(SI)
+	DECQ         R8
+	JNZ          repeat_9
 
-skip_10:
+skip_8:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
@@ -7515,72 +7530,254 @@ skip_10:
 	VMOVUPD      Z3, (AX)
 	VMULPD       Z1, Z5, Z3
 	VMOVUPD      Z3, 64(AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $+192, AX
-	ADDQ         $+200, SI
-	DECQ         R8
-	JNZ          repeat_8
+	ADDQ         $+200, DX
+	DECQ         BX
+	JNZ          repeat_7
 	ADDQ         $0x40, AX
 
-skip_7:
+skip_6:
 	CMPQ CX, $0x00
-	JLE  skip_12
-	MOVQ $+8, R8
+	JLE  skip_10
+	MOVQ $+8, BX
 
-repeat_13:
-	VMOVSD   (SI), X0
-	VUCOMISD (DX), X0
-	JHI      skip_14
-	VMOVSD   (BX), X0
-	INCQ     DI
-
-skip_14:
+repeat_11:
+	VMOVSD       (DX), X0
+	VXORPD       X1, X1, X1
+	VUCOMISD     X1, X0
+	JLS          done_1
 	DECQ         CX
-	VMOVSD       ·ones+0(SB), X2
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X2
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPD      (AX), Z4
 	VMULPD       Z1, Z4, Z5
 	TESTQ        CX, CX
-	JZ           skip_15
-	MOVQ         AX, R9
-	MOVQ         SI, R10
-	MOVQ         CX, R11
+	JZ           skip_12
+	MOVQ         AX, SI
+	MOVQ         DX, DI
+	MOVQ         CX, R8
 
-repeat_16:
-	ADDQ         $+192, R9
-	ADDQ         $0x08, R10
-	VBROADCASTSD (R10), Z1
-	VMOVUPD      (R9), Z3
+repeat_13:
+	ADDQ         $+192, SI
+	ADDQ         $0x08, DI
+	VBROADCASTSD (DI), Z1
+	VMOVUPD      (SI), Z3
 	VFNMADD231PD Z5, Z1, Z3
-	VMOVUPD      Z3, (R9)
-	DECQ         R11
-	JNZ          repeat_16
+	VMOVUPD      Z3, (SI)
+	DECQ         R8
+	JNZ          repeat_13
 
-skip_15:
+skip_12:
 	VSQRTSD      X0, X0, X0
 	VDIVSD       X0, X2, X1
 	VBROADCASTSD X1, Z1
 	VMULPD       Z1, Z4, Z3
 	VMOVUPD      Z3, (AX)
-	VMOVSD       X0, (SI)
+	VMOVSD       X0, (DX)
 	TESTQ        CX, CX
 	JZ           done_1
-	ADDQ         $0x08, DX
-	ADDQ         $0x08, BX
 	ADDQ         $+192, AX
-	ADDQ         $+200, SI
-	DECQ         R8
-	JNZ          repeat_13
+	ADDQ         $+200, DX
+	DECQ         BX
+	JNZ          repeat_11
 	ADDQ         $0x40, AX
 
-skip_12:
+skip_10:
 done_1:
-	MOVQ DI, replaced+32(FP)
+	MOVQ CX, unfactored+16(FP)
+	VZEROUPPER
+	RET
+
+// func sweepAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sweepAVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ sweep_cols+0(AX), CX
+	MOVQ sweep_a+8(AX), DX
+	SHLQ $0x03, DX
+	MOVQ $+0, BX
+	MOVQ sweep_v+0(AX), SI
+	MOVQ sweep_w+0(AX), DI
+	MOVQ sweep_weights+0(AX), R8
+	CMPQ CX, $0x20
+	JLT  skip_1
+
+step_2:
+	VMOVUPD (SI)(BX*1), Z4
+	VMOVUPD (DI)(BX*1), Z8
+	VXORPD  Z12, Z12, Z12
+	VMOVUPD 64(SI)(BX*1), Z5
+	VMOVUPD 64(DI)(BX*1), Z9
+	VXORPD  Z13, Z13, Z13
+	VMOVUPD 128(SI)(BX*1), Z6
+	VMOVUPD 128(DI)(BX*1), Z10
+	VXORPD  Z14, Z14, Z14
+	VMOVUPD 192(SI)(BX*1), Z7
+	VMOVUPD 192(DI)(BX*1), Z11
+	VXORPD  Z15, Z15, Z15
+	MOVQ    sweep_a+0(AX), R9
+	MOVQ    $+0, R10
+	ADDQ    BX, R9
+	MOVQ    sweep_rows+0(AX), R11
+
+repeat_3:
+	VBROADCASTSD (SI)(R10*8), Z0
+	VBROADCASTSD (DI)(R10*8), Z1
+	VBROADCASTSD (R8)(R10*8), Z2
+	VMOVUPD      (R9), Z3
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMADD231PD Z8, Z0, Z3
+	VMOVUPD      Z3, (R9)
+	VFMADD231PD  Z3, Z2, Z12
+	VMOVUPD      64(R9), Z3
+	VFNMADD231PD Z5, Z1, Z3
+	VFNMADD231PD Z9, Z0, Z3
+	VMOVUPD      Z3, 64(R9)
+	VFMADD231PD  Z3, Z2, Z13
+	VMOVUPD      128(R9), Z3
+	VFNMADD231PD Z6, Z1, Z3
+	VFNMADD231PD Z10, Z0, Z3
+	VMOVUPD      Z3, 128(R9)
+	VFMADD231PD  Z3, Z2, Z14
+	VMOVUPD      192(R9), Z3
+	VFNMADD231PD Z7, Z1, Z3
+	VFNMADD231PD Z11, Z0, Z3
+	VMOVUPD      Z3, 192(R9)
+	VFMADD231PD  Z3, Z2, Z15
+	ADDQ         DX, R9
+	INCQ         R10
+	DECQ         R11
+	JNZ          repeat_3
+	MOVQ         sweep_sum+0(AX), R9
+	VMOVUPD      Z12, (R9)(BX*1)
+	VMOVUPD      Z13, 64(R9)(BX*1)
+	VMOVUPD      Z14, 128(R9)(BX*1)
+	VMOVUPD      Z15, 192(R9)(BX*1)
+	ADDQ         $+256, BX
+	SUBQ         $0x20, CX
+	CMPQ         CX, $0x20
+	JGE          step_2
+
+skip_1:
+	TESTQ   CX, CX
+	JZ      skip_4
+	CMPQ    CX, $0x08
+	JGT     skip_6
+	VMOVUPD (SI)(BX*1), Z4
+	VMOVUPD (DI)(BX*1), Z5
+	VXORPD  Z6, Z6, Z6
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_7:
+	VBROADCASTSD (SI)(R9*8), Z0
+	VBROADCASTSD (DI)(R9*8), Z1
+	VBROADCASTSD (R8)(R9*8), Z2
+	VMOVUPD      (CX), Z3
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMADD231PD Z5, Z0, Z3
+	VMOVUPD      Z3, (CX)
+	VFMADD231PD  Z3, Z2, Z6
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_7
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Z6, (AX)(BX*1)
+	ADDQ         $0x40, BX
+	JMP          done_5
+
+skip_6:
+	CMPQ    CX, $0x10
+	JGT     skip_8
+	VMOVUPD (SI)(BX*1), Z4
+	VMOVUPD (DI)(BX*1), Z6
+	VXORPD  Z8, Z8, Z8
+	VMOVUPD 64(SI)(BX*1), Z5
+	VMOVUPD 64(DI)(BX*1), Z7
+	VXORPD  Z9, Z9, Z9
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_9:
+	VBROADCASTSD (SI)(R9*8), Z0
+	VBROADCASTSD (DI)(R9*8), Z1
+	VBROADCASTSD (R8)(R9*8), Z2
+	VMOVUPD      (CX), Z3
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMADD231PD Z6, Z0, Z3
+	VMOVUPD      Z3, (CX)
+	VFMADD231PD  Z3, Z2, Z8
+	VMOVUPD      64(CX), Z3
+	VFNMADD231PD Z5, Z1, Z3
+	VFNMADD231PD Z7, Z0, Z3
+	VMOVUPD      Z3, 64(CX)
+	VFMADD231PD  Z3, Z2, Z9
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_9
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Z8, (AX)(BX*1)
+	VMOVUPD      Z9, 64(AX)(BX*1)
+	ADDQ         $+128, BX
+	JMP          done_5
+
+skip_8:
+	VMOVUPD (SI)(BX*1), Z4
+	VMOVUPD (DI)(BX*1), Z7
+	VXORPD  Z10, Z10, Z10
+	VMOVUPD 64(SI)(BX*1), Z5
+	VMOVUPD 64(DI)(BX*1), Z8
+	VXORPD  Z11, Z11, Z11
+	VMOVUPD 128(SI)(BX*1), Z6
+	VMOVUPD 128(DI)(BX*1), Z9
+	VXORPD  Z12, Z12, Z12
+	MOVQ    sweep_a+0(AX), CX
+	MOVQ    $+0, R9
+	ADDQ    BX, CX
+	MOVQ    sweep_rows+0(AX), R10
+
+repeat_10:
+	VBROADCASTSD (SI)(R9*8), Z0
+	VBROADCASTSD (DI)(R9*8), Z1
+	VBROADCASTSD (R8)(R9*8), Z2
+	VMOVUPD      (CX), Z3
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMADD231PD Z7, Z0, Z3
+	VMOVUPD      Z3, (CX)
+	VFMADD231PD  Z3, Z2, Z10
+	VMOVUPD      64(CX), Z3
+	VFNMADD231PD Z5, Z1, Z3
+	VFNMADD231PD Z8, Z0, Z3
+	VMOVUPD      Z3, 64(CX)
+	VFMADD231PD  Z3, Z2, Z11
+	VMOVUPD      128(CX), Z3
+	VFNMADD231PD Z6, Z1, Z3
+	VFNMADD231PD Z9, Z0, Z3
+	VMOVUPD      Z3, 128(CX)
+	VFMADD231PD  Z3, Z2, Z12
+	ADDQ         DX, CX
+	INCQ         R9
+	DECQ         R10
+	JNZ          repeat_10
+	MOVQ         sweep_sum+0(AX), AX
+	VMOVUPD      Z10, (AX)(BX*1)
+	VMOVUPD      Z11, 64(AX)(BX*1)
+	VMOVUPD      Z12, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+
+done_5:
+skip_4:
 	VZEROUPPER
 	RET
 

@@ -4,69 +4,44 @@ package dense
 // early and returns false at a pivot that is not positive, leaving the triangle spoiled.
 func Cholesky(a Matrix) bool {
 	v, n := a.square(NoTrans)
-	return n == 0 || cholesky(v, n, pivotRule{}) == 0
+	return cholesky(v, n)
 }
 
-// CholeskyReplacing is Cholesky, except that it cannot fail: where pivot i is not
-// above floor[i] it becomes replacement[i], whose root is then L's diagonal entry.
-// It returns the number of pivots replaced.
-func CholeskyReplacing(a Matrix, floor, replacement []float64) (replaced int) {
-	v, n := a.square(NoTrans)
-	if n == 0 {
-		return 0
+const (
+	// scalarOrder is the largest factorization that is over before a strip could be set up.
+	scalarOrder = 5
+	// serialOrder is the largest that is not halved to share its work among threads.
+	serialOrder = 144
+)
+
+func cholesky(a view, n int) bool {
+	if n <= scalarOrder {
+		return factorPortable(a.transposed(), n)
 	}
-	return cholesky(v, n, pivotRule{floor[:n], replacement[:n]})
-}
-
-// A pivotRule says which pivots to replace. The zero rule gives up at one that is not positive.
-type pivotRule struct{ floor, replacement []float64 }
-
-func (r pivotRule) givesUp() bool { return r.floor == nil }
-
-func (r pivotRule) from(i int) pivotRule {
-	if r.givesUp() {
-		return r
-	}
-	return pivotRule{r.floor[i:], r.replacement[i:]}
-}
-
-// limits returns the floors and replacements of the first n pivots, which fit in a strip.
-func (r pivotRule) limits(n int) (floor, replacement []float64) {
-	if r.givesUp() {
-		return zeros[:n], ones[:n]
-	}
-	return r.floor[:n], r.replacement[:n]
-}
-
-// serialOrder is the largest factorization that is not halved to share its work among threads.
-const serialOrder = 144
-
-// cholesky returns the number of bad pivots that it met.
-func cholesky(a view, n int, rule pivotRule) int {
 	if n <= serialOrder {
-		return choleskyByStrips(a, n, rule)
+		return choleskyByStrips(a, n)
 	}
 	h := half(n)
-	bad := cholesky(a, h, rule)
-	if bad > 0 && rule.givesUp() {
-		return bad
+	if !cholesky(a, h) {
+		return false
 	}
 	below := a.from(h, 0)
 	solve(a, false, below.transposed(), h, n-h)
 	update := multiplication{
 		a: below, b: below.transposed(), c: a.from(h, h),
-		rows: n - h, cols: n - h, depth: h, alpha: -1, beta: 1, lower: true,
+		rows: n - h, cols: n - h, depth: h, alpha: -1, beta: 1, region: lowerTriangle,
 	}
 	update.run()
-	return bad + cholesky(a.from(h, h), n-h, rule.from(h))
+	return cholesky(a.from(h, h), n-h)
 }
 
 // choleskyByStrips finds a few rows of L at a time. Transposed, they are a strip:
 // a substitution through the rows above gives all but its last square, which is then factored.
-func choleskyByStrips(a view, n int, rule pivotRule) (bad int) {
+func choleskyByStrips(a view, n int) bool {
 	space := borrow(n * stripWidth())
+	defer space.release()
 	strip := space.matrix(0, stripWidth())
-	for top, width := 0, 0; top < n && (bad == 0 || !rule.givesUp()); top += width {
+	for top, width := 0, 0; top < n; top += width {
 		width = nextStrip(n - top)
 		rows, square := a.from(top, 0).transposed(), strip.from(top, 0)
 		clear(space.data[top*strip.down:][:width*strip.down])
@@ -80,12 +55,12 @@ func choleskyByStrips(a view, n int, rule pivotRule) (bad int) {
 			p.run()
 			copyView(rows, strip, top, width)
 		}
-		floor, replacement := rule.from(top).limits(width)
-		bad += factor(square, floor, replacement)
+		if !factor(square, width) {
+			return false
+		}
 		copyLower(a.from(top, top), square.transposed(), width)
 	}
-	space.release()
-	return bad
+	return true
 }
 
 // InverseFromCholesky sets dst to the full symmetric inverse of LL'. It may be l itself.
@@ -95,7 +70,7 @@ func InverseFromCholesky(l, dst Matrix) {
 	require(n == order)
 	if n > 0 {
 		invert(inverse, src, n)
-		Mirror(dst)
+		mirror(inverse, n)
 	}
 }
 
@@ -114,7 +89,10 @@ func invert(z, l view, n int) {
 	solve(l.transposed(), true, w.transposed(), h, n-h)
 	solve(l22, false, w, n-h, h)
 	invert(z, l, h)
-	gram := multiplication{a: w.transposed(), b: w, c: z, rows: h, cols: h, depth: n - h, alpha: 1, beta: 1, lower: true}
+	gram := multiplication{
+		a: w.transposed(), b: w, c: z,
+		rows: h, cols: h, depth: n - h, alpha: 1, beta: 1, region: lowerTriangle,
+	}
 	gram.run()
 	solve(l22.transposed(), true, w, n-h, h)
 	for i := range n - h {
@@ -134,7 +112,7 @@ func invertByStrips(z, l view, n int) {
 		for i := range width {
 			*strip.at(i, i) = 1
 		}
-		whole := (width + lanes() - 1) & -lanes() // zero columns cost less than a mask
+		whole := wholeVectors(width) // zero columns cost less than a mask
 		substitute(l.from(j, j), false, strip, n-j, whole)
 		substitute(l.from(j, j).transposed(), true, strip, n-j, whole)
 		copyView(z.from(j, j), strip, n-j, width)

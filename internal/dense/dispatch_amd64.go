@@ -39,6 +39,17 @@ func (s *substitution) run() {
 	}
 }
 
+func (s *sweep) run() {
+	switch active {
+	case avx512:
+		sweepAVX512(s)
+	case avx2:
+		sweepAVX2(s)
+	default:
+		sweepPortable(s)
+	}
+}
+
 func (s *rowSum) run() {
 	switch {
 	case active == portable:
@@ -54,14 +65,14 @@ func (s *rowSum) run() {
 	}
 }
 
-func factor(u view, floor, replacement []float64) int {
+func factor(u view, n int) bool {
 	switch active {
 	case avx512:
-		return factorAVX512(u.origin, len(floor), first(floor), first(replacement))
+		return factorAVX512(u.origin, n) == 0
 	case avx2:
-		return factorAVX2(u.origin, len(floor), first(floor), first(replacement))
+		return factorAVX2(u.origin, n) == 0
 	default:
-		return factorPortable(u, floor, replacement)
+		return factorPortable(u, n)
 	}
 }
 

@@ -6,9 +6,10 @@ func bestKernelSet() kernelSet { return portable }
 
 func (p *product) run()      { productPortable(p) }
 func (s *substitution) run() { substitutePortable(s) }
+func (s *sweep) run()        { sweepPortable(s) }
 func (s *rowSum) run()       { addRowsPortable(s) }
 
-func factor(u view, floor, replacement []float64) int { return factorPortable(u, floor, replacement) }
+func factor(u view, n int) bool { return factorPortable(u, n) }
 
 func dotRows(y []float64, alpha float64, a view, x []float64) { dotRowsPortable(y, alpha, a, x) }
 

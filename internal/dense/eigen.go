@@ -3,7 +3,7 @@ package dense
 import "math"
 
 // LeastEigenvalue returns the least eigenvalue of the full symmetric matrix a, which it
-// destroys. The error is a small multiple of the rounding error in a's norm. The result
+// may destroy. The error is a small multiple of the rounding error in a's norm. The result
 // is NaN if an entry is not finite, and +Inf for an empty matrix.
 func LeastEigenvalue(a Matrix) float64 {
 	v, n := a.square(NoTrans)
@@ -18,9 +18,13 @@ func LeastEigenvalue(a Matrix) float64 {
 		mean, gap, off := (*v.at(0, 0)+*v.at(1, 1))/2, (*v.at(0, 0)-*v.at(1, 1))/2, *v.at(1, 0)
 		return unit * (mean - math.Sqrt(gap*gap+off*off))
 	}
-	space := borrow(4*n + 2*maxLanes)
-	t := tridiagonal{diagonal: space.data[:n], off: space.data[n : 2*n]}
-	t.reduce(v, space.matrix(2*n, n+maxLanes))
+	stride := paddedStride(n)
+	space := borrow((n + 2 + reduceRows) * stride)
+	padded := space.matrix(0, stride)
+	clear(space.data[:(n+reduceRows)*stride])
+	copyBlock(padded, v, n, n)
+	t := tridiagonal{diagonal: padded.row(n+reduceRows, n), off: padded.row(n+reduceRows+1, n)}
+	t.reduce(padded, padded.from(n, 0))
 	least := t.leastEigenvalue()
 	space.release()
 	return unit * least
@@ -60,40 +64,40 @@ func normalize(a view, n int) float64 {
 // negligibleSquare is far below the rounding error of a normalized matrix, and far above underflow.
 const negligibleSquare = 1e-150
 
-// reduce makes t similar to the symmetric matrix a by Householder reflections, from the last
-// row up. Updating both triangles doubles the arithmetic but keeps every loop a whole strip.
-// The two rows of work are each a vector longer than a row of a.
+// reduceRows is the number of rows of work that reduce needs.
+const reduceRows = 4
+
+// reduce makes t similar to the symmetric matrix a by Householder reflections I - vv'/h, from the
+// last row up. Each takes a to a - vw' - wv', and that update is put off until the pass that
+// multiplies by the next v. Keeping both triangles lets the pass run over whole vectors, for which
+// the rows of a and of work must be padded. The work starts as zeros.
 func (t tridiagonal) reduce(a, work view) {
 	n := len(t.diagonal)
-	clear(work.row(0, 2*work.down))
-	var update product
-	update.a, update.b, update.c = work.transposed(), work.upsideDown(2), a
-	update.depth, update.alpha, update.beta = 2, -1, 1
+	width := wholeVectors(n)
+	v, w, nextV, nextW := work.row(0, width), work.row(1, width), work.row(2, width), work.row(3, width)
+	var pass sweep
+	pass.a = a
 	for m := n - 1; m > 0; m-- {
-		row := a.row(m, m+1)
-		t.diagonal[m], t.off[m] = row[m], row[m-1]
-		*work.at(0, m), *work.at(1, m) = 0, 0
-		rest := dot(row[:m-1], row[:m-1])
-		if rest < negligibleSquare {
-			continue
+		row := nextV[:wholeVectors(m+1)]
+		combine(row, -v[m], w[:len(row)], 1, a.row(m, len(row)))
+		combine(row, -w[m], v[:len(row)], 1, row)
+		last, rest := row[m-1], dot(row[:m-1], row[:m-1])
+		t.diagonal[m], t.off[m] = row[m], last
+		inverseH := 0.0
+		if rest >= negligibleSquare {
+			norm := math.Copysign(math.Sqrt(rest+last*last), last)
+			t.off[m], row[m-1] = -norm, last+norm
+			inverseH = 1 / (norm * row[m-1])
 		}
-		// The reflection is I - vv'/h, and it takes a to a - vw' - wv'.
-		v, w := work.row(0, m), work.row(1, m)
-		norm := math.Copysign(math.Sqrt(rest+row[m-1]*row[m-1]), row[m-1])
-		t.off[m] = -norm
-		copy(v, row)
-		v[m-1] += norm
-		inverseH := 1 / (norm * v[m-1])
-		clear(w)
-		addRows(w, inverseH, nil, v, a)
-		combine(w, -dot(v, w)*inverseH/2, v, 1, w)
 
-		cols := min(n, (m+lanes()-1)&-lanes()) // columns past m are spent, and cost less than a mask
-		for j := 0; j < cols; j += update.cols {
-			update.rows, update.cols = m, min(stripWidth(), cols-j)
-			update.b.origin, update.c.origin = work.at(1, j), a.at(0, j)
-			update.run()
+		pass.v, pass.w, pass.weights, pass.sum = first(v), first(w), first(nextV), first(nextW)
+		pass.rows, pass.cols = m, wholeVectors(m)
+		pass.run()
+		v, w, nextV, nextW = nextV, nextW, v, w
+		combine(w[:m], -dot(v[:m], w[:m])*inverseH*inverseH/2, v[:m], inverseH, w[:m])
+		for j := m; j < pass.cols; j++ {
+			v[j], w[j] = 0, 0 // these columns are spent, and must not grow
 		}
 	}
-	t.diagonal[0], t.off[0] = *a.at(0, 0), 0
+	t.diagonal[0], t.off[0] = *a.at(0, 0)-2*v[0]*w[0], 0
 }

@@ -35,7 +35,7 @@ func (f fixture) symmetric(spectrum string, n, reflections int) (a operand, leas
 			for i := range n {
 				combinePortable(a.Row(i), -weight*dotPortable(a.Row(i), v), v, 1, a.Row(i))
 			}
-			fill(a.Matrix, slowOp(Trans, a.Matrix).At)
+			a.CopyFrom(slowOp(Trans, a.Matrix))
 		}
 	}
 	Mirror(a.Matrix)

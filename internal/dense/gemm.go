@@ -4,25 +4,31 @@ import "github.com/reins/reins/internal/parallel"
 
 // Gemm sets c = alpha·op(a)·op(b) + beta·c. With beta zero, c is not read.
 func Gemm(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
-	gemm(ta, tb, alpha, &a, &b, beta, &c, false)
+	gemm(ta, tb, alpha, &a, &b, beta, &c, everything)
 }
 
 // GemmLower is Gemm on the entries j <= i of c alone. The matrix c need not be square.
 func GemmLower(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
-	gemm(ta, tb, alpha, &a, &b, beta, &c, true)
+	gemm(ta, tb, alpha, &a, &b, beta, &c, lowerTriangle)
+}
+
+// GemmUpper is Gemm for the entries j >= i of c. Unlike GemmLower it leaves the
+// other entries unspecified: those near the diagonal are overwritten.
+func GemmUpper(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
+	gemm(ta, tb, alpha, &a, &b, beta, &c, upperStaircase)
 }
 
 // Syrk sets the lower triangle of c to that of alpha·op(a)·op(a)' + beta·c.
 func Syrk(t Op, alpha float64, a Matrix, beta float64, c Matrix) {
-	gemm(t, !t, alpha, &a, &a, beta, &c, true)
+	gemm(t, !t, alpha, &a, &a, beta, &c, lowerTriangle)
 }
 
-func gemm(ta, tb Op, alpha float64, a, b *Matrix, beta float64, c *Matrix, lower bool) {
+func gemm(ta, tb Op, alpha float64, a, b *Matrix, beta float64, c *Matrix, region region) {
 	var (
 		m                   multiplication
 		aRows, bRows, bCols int
 	)
-	m.alpha, m.beta, m.lower = alpha, beta, lower
+	m.alpha, m.beta, m.region = alpha, beta, region
 	m.a, aRows, m.depth = a.view(ta)
 	m.b, bRows, bCols = b.view(tb)
 	m.c, m.rows, m.cols = c.view(NoTrans)
@@ -39,12 +45,21 @@ const (
 	partCols  = 768
 )
 
+// A region is the part of a product that is wanted.
+type region int
+
+const (
+	everything region = iota
+	lowerTriangle
+	upperStaircase // the strips, down to where the diagonal leaves them
+)
+
 // A multiplication is c = alpha·a·b + beta·c, of any size.
 type multiplication struct {
 	a, b, c           view
 	rows, cols, depth int
 	alpha, beta       float64
-	lower             bool
+	region            region
 
 	partRows, partCols int // the size of the blocks of c that workers take
 }
@@ -59,8 +74,11 @@ func (m *multiplication) run() {
 		m.a, m.b, m.c = m.b.transposed(), m.a.transposed(), m.c.transposed()
 		m.rows, m.cols = m.cols, m.rows
 	}
-	if m.lower {
+	switch m.region {
+	case lowerTriangle:
 		m.cols = min(m.cols, m.rows)
+	case upperStaircase:
+		m.rows = min(m.rows, m.cols)
 	}
 	switch work := m.work(); {
 	case m.rows == 0 || m.cols == 0:
@@ -75,16 +93,17 @@ func (m *multiplication) run() {
 
 // work counts the multiply-adds.
 func (m *multiplication) work() int {
-	if m.lower {
-		return (m.rows - m.cols/2) * m.cols * m.depth
+	entries := m.rows * m.cols
+	if m.region != everything {
+		entries -= min(m.rows, m.cols) * min(m.rows, m.cols) / 2
 	}
-	return m.rows * m.cols * m.depth
+	return entries * m.depth
 }
 
 func (m *multiplication) scaleOutput() {
 	for i := range m.rows {
 		row := m.c.row(i, m.cols)
-		if m.lower {
+		if m.region == lowerTriangle {
 			row = row[:min(i+1, m.cols)]
 		}
 		scaleOrClear(m.beta, row)
@@ -126,7 +145,7 @@ func (m *multiplication) partition(work int) int {
 	if workers := parallel.Workers(); workers > 1 && work >= parallelWork {
 		// Spare parts even out the load, but each one copies its operands anew.
 		spare := min(max(work/(workers*64*parallelWork), 1), 4)
-		if m.lower {
+		if m.region != everything {
 			spare = max(spare, 2) * 2
 		}
 		wanted = min(workers*spare, 2*work/parallelWork)
@@ -145,10 +164,16 @@ func (m *multiplication) partition(work int) int {
 
 func (m *multiplication) do(part int) {
 	down := ceilDiv(m.rows, m.partRows)
+	if m.region == upperStaircase {
+		part = down*ceilDiv(m.cols, m.partCols) - 1 - part // the largest parts go first
+	}
 	top, left := (down-1-part%down)*m.partRows, part/down*m.partCols
 	s := span{top, min(top+m.partRows, m.rows), left, min(left+m.partCols, m.cols)}
-	if m.lower {
+	switch m.region {
+	case lowerTriangle:
 		s.top, s.right = max(s.top, s.left), min(s.right, s.bottom)
+	case upperStaircase:
+		s.bottom = min(s.bottom, s.right)
 	}
 	if s.top >= s.bottom {
 		return
@@ -185,11 +210,11 @@ func (m *multiplication) slab(s span, k, depth int, space *scratch) {
 			a = packedA
 		}
 		offset := height * packedA.down
-		for j, width := s.left, 0; j < s.right && (j < bottom || !m.lower); j += width {
+		for j, width := s.left, 0; j < s.right && (j < bottom || m.region != lowerTriangle); j += width {
 			width = nextStrip(s.right - j)
 			p.b = b.from(0, j)
 			if !inPlace {
-				packed := space.matrix(offset, (width+lanes()-1)&-lanes())
+				packed := space.matrix(offset, wholeVectors(width))
 				if band == bands-1 {
 					copyBlock(packed, p.b, depth, width)
 				}
@@ -207,7 +232,10 @@ func (m *multiplication) slab(s span, k, depth int, space *scratch) {
 // view a starts at the top of the span, which like its left is a multiple of lanes.
 func (m *multiplication) strip(p *product, a view, s span) {
 	i := s.top
-	if m.lower {
+	switch m.region {
+	case upperStaircase:
+		s.bottom = min(s.bottom, s.right)
+	case lowerTriangle:
 		p.stair = 1
 		for i = max(i, s.left); i < min(s.bottom, s.right); i += lanes() {
 			p.a, p.c = a.from(i-s.top, 0), m.c.from(i, s.left)

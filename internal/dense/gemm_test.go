@@ -2,7 +2,7 @@ package dense
 
 import "testing"
 
-func (f fixture) checkGemm(rows, cols, depth int, lower bool) {
+func (f fixture) checkGemm(rows, cols, depth int, region region) {
 	ta, tb, beta := bothOps[f.IntN(2)], bothOps[f.IntN(2)], []float64{0, 1, -0.5}[f.IntN(3)]
 	a, b, c := f.shaped(ta, rows, depth), f.shaped(tb, depth, cols), f.matrix(rows, cols)
 	if beta == 0 {
@@ -10,12 +10,18 @@ func (f fixture) checkGemm(rows, cols, depth int, lower bool) {
 	}
 	want := slowBlend(1.5, slowProduct(slowOp(ta, a.Matrix), slowOp(tb, b.Matrix)), beta, c.Matrix)
 	multiply := Gemm
-	if lower {
+	switch region {
+	case lowerTriangle:
 		multiply, want = GemmLower, lowerPart(want, guard)
-		fill(c.Matrix, lowerPart(c.Matrix, guard).At)
+		c.CopyFrom(lowerPart(c.Matrix, guard))
+	case upperStaircase:
+		multiply = GemmUpper
 	}
 	multiply(ta, tb, 1.5, a.Matrix, b.Matrix, beta, c.Matrix)
-	f.expect(c, want, "depth", depth, "ops", ta, tb, "beta", beta, "lower", lower)
+	for i := 0; region == upperStaircase && i < rows; i++ {
+		copy(c.Row(i), want.Row(i)[:min(i, cols)])
+	}
+	f.expect(c, want, "depth", depth, "ops", ta, tb, "beta", beta, "region", region)
 }
 
 func TestGemmOnEveryEdge(t *testing.T) {
@@ -23,8 +29,9 @@ func TestGemmOnEveryEdge(t *testing.T) {
 		for _, rows := range orders() {
 			for _, cols := range orders() {
 				for _, depth := range []int{f.IntN(3), 3 + f.IntN(30)} {
-					f.checkGemm(rows, cols, depth, false)
-					f.checkGemm(rows, cols, depth, true)
+					f.checkGemm(rows, cols, depth, everything)
+					f.checkGemm(rows, cols, depth, lowerTriangle)
+					f.checkGemm(rows, cols, depth, upperStaircase)
 				}
 			}
 		}
@@ -47,7 +54,7 @@ func TestGemmAcrossBlocks(t *testing.T) {
 	eachKernelSet(t, func(_ *testing.T, f fixture) {
 		for _, s := range shapes {
 			for trial := range 12 {
-				f.checkGemm(s[0], s[1], s[2], trial%2 == 0)
+				f.checkGemm(s[0], s[1], s[2], region(trial%3))
 			}
 		}
 	})

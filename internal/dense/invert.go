@@ -10,6 +10,9 @@ func Invert(a Matrix) {
 	}
 }
 
+// zeroRow is as long as the largest pivot block.
+var zeroRow [4 * side]float64
+
 // gaussJordan pivots on one diagonal block P at a time. With P's columns C replaced by
 // those of the identity, its rows become R = P⁻¹·rows and the others lose C·R.
 func gaussJordan(a view, n int) {
@@ -19,7 +22,7 @@ func gaussJordan(a view, n int) {
 	}
 	block := side
 	if n > 12*side {
-		block = 4 * side
+		block = len(zeroRow)
 	}
 	space := borrow(2 * n * block)
 	columns, pivotRows := space.matrix(0, block), space.matrix(n*block, n)
@@ -34,7 +37,7 @@ func gaussJordan(a view, n int) {
 		m.rows, m.depth, m.alpha, m.beta = width, width, 1, 0
 		m.run()
 		copyBlock(pivotRows.from(0, k), columns.from(k, 0), width, width)
-		copyBlock(a.from(0, k), view{&zeros[0], 0, 1}, n, width)
+		copyBlock(a.from(0, k), view{&zeroRow[0], 0, 1}, n, width)
 
 		m.a, m.b, m.c = columns, pivotRows, a
 		m.rows, m.alpha, m.beta = n, -1, 1

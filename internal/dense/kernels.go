@@ -35,6 +35,9 @@ func lanes() int {
 	return maxLanes / 2
 }
 
+// wholeVectors rounds n up to a multiple of lanes.
+func wholeVectors(n int) int { return (n + lanes() - 1) & -lanes() }
+
 // stripWidth returns the most columns that a strip can have.
 func stripWidth() int { return stripVectors * lanes() }
 
@@ -78,8 +81,10 @@ type rowSum struct {
 	alpha      float64
 }
 
-// The limits under which factor is a plain Cholesky factorization. The assembly reads 1 from ones.
-var (
-	zeros [maxStrip]float64
-	ones  = [maxStrip]float64{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
-)
+// A sweep is a -= v·w' + w·v' and then sum = a'·weights, in one pass over the rows×cols
+// matrix a. Its rows are contiguous whole vectors, and 0 < rows <= cols.
+type sweep struct {
+	a                  view
+	v, w, weights, sum *float64
+	rows, cols         int
+}

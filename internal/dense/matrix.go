@@ -7,6 +7,8 @@ import (
 
 // Matrix is a view of row-major storage: entry (i, j) is Data[i*Stride+j].
 // It converts to and from blas64.General.
+//
+// Row, At and Set take a pointer because the compiler would copy a value receiver on every call.
 type Matrix struct {
 	Rows, Cols int
 	Data       []float64
@@ -48,13 +50,13 @@ func (m Matrix) Dense() *mat.Dense {
 }
 
 // Row returns a view of row i.
-func (m Matrix) Row(i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
+func (m *Matrix) Row(i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
 
 // At returns entry (i, j).
-func (m Matrix) At(i, j int) float64 { return m.Data[i*m.Stride+j] }
+func (m *Matrix) At(i, j int) float64 { return m.Data[i*m.Stride+j] }
 
 // Set stores v in entry (i, j).
-func (m Matrix) Set(i, j int, v float64) { m.Data[i*m.Stride+j] = v }
+func (m *Matrix) Set(i, j int, v float64) { m.Data[i*m.Stride+j] = v }
 
 // Slice returns a view of rows [i0, i1) and columns [j0, j1). It may be empty.
 func (m Matrix) Slice(i0, i1, j0, j1 int) Matrix {
@@ -92,4 +94,4 @@ func (m Matrix) CopyFrom(src Matrix) {
 	}
 }
 
-func (m Matrix) empty() bool { return m.Rows == 0 || m.Cols == 0 }
+func (m *Matrix) empty() bool { return m.Rows == 0 || m.Cols == 0 }

@@ -87,26 +87,39 @@ func substitutePortable(s *substitution) {
 	}
 }
 
-// factorPortable overwrites the upper triangle of u with the factor U of u = U'U. A pivot that is not
-// above its floor is replaced and counted. The rows of u are stripWidth apart, and
-// there are len(floor) of them; the assembly also overwrites what is outside the triangle.
-func factorPortable(u view, floor, replacement []float64) (replaced int) {
-	n := len(floor)
+// factorPortable overwrites the upper triangle of u with the factor U of u = U'U, or reports a
+// pivot that is not positive. The assembly takes only a square at the left of a strip whose
+// rows are stripWidth apart, and overwrites the rest of those rows.
+func factorPortable(u view, n int) bool {
 	for p := range n {
-		row := u.row(p, n)
-		pivot := row[p]
-		if !(pivot > floor[p]) {
-			pivot = replacement[p]
-			replaced++
+		row := u.from(p, 0)
+		pivot := *row.at(0, p)
+		if !(pivot > 0) {
+			return false
 		}
-		row[p] = math.Sqrt(pivot)
-		scalePortable(1/row[p], row[p+1:])
+		inverse, root := 1/pivot, math.Sqrt(pivot)
 		for i := p + 1; i < n; i++ {
-			target := u.row(i, n)[i:]
-			combinePortable(target, -row[i], row[i:], 1, target)
+			target, weight := u.from(i, 0), *row.at(0, i)*inverse
+			for j := i; j < n; j++ {
+				*target.at(0, j) -= weight * *row.at(0, j)
+			}
+			*row.at(0, i) /= root
+		}
+		*row.at(0, p) = root
+	}
+	return true
+}
+
+func sweepPortable(s *sweep) {
+	v, w, sum := unsafe.Slice(s.v, s.cols), unsafe.Slice(s.w, s.cols), unsafe.Slice(s.sum, s.cols)
+	clear(sum)
+	for i, weight := range unsafe.Slice(s.weights, s.rows) {
+		row, vi, wi := s.a.row(i, s.cols), v[i], w[i]
+		for j := range row {
+			row[j] -= vi*w[j] + wi*v[j]
+			sum[j] += weight * row[j]
 		}
 	}
-	return replaced
 }
 
 func addRowsPortable(s *rowSum) {

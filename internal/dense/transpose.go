@@ -11,8 +11,15 @@ func Transpose(dst, src Matrix) {
 
 // Mirror copies the lower triangle of the square matrix a to the upper.
 func Mirror(a Matrix) {
-	v, n := a.square(NoTrans)
-	r := reflection{kind: mirroring, dst: v, rows: n, cols: n}
+	mirror(a.square(NoTrans))
+}
+
+func mirror(a view, n int) {
+	if n <= reflectionBlock {
+		copyLower(a.transposed(), a, n)
+		return
+	}
+	r := reflection{kind: mirroring, dst: a, rows: n, cols: n}
 	r.run()
 }
 
@@ -31,6 +38,10 @@ func AddSymmetrized(dst Matrix, beta, alpha float64, a Matrix) {
 	to, n := dst.square(NoTrans)
 	from, order := a.square(NoTrans)
 	require(n == order)
+	if n <= reflectionBlock {
+		average(to, beta, alpha/2, from, span{0, n, 0, n})
+		return
+	}
 	r := reflection{kind: averaging, dst: to, src: from, rows: n, cols: n, beta: beta, weight: alpha / 2}
 	r.run()
 }

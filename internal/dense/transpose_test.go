@@ -36,7 +36,7 @@ func TestReflectionsOfSquareMatrices(t *testing.T) {
 			Symmetrize(a.Matrix)
 			f.expect(a, mean, "Symmetrize")
 
-			fill(a.Matrix, lowerPart(mean, guard).At)
+			a.CopyFrom(lowerPart(mean, guard))
 			Mirror(a.Matrix)
 			f.expect(a, mean, "Mirror")
 		}

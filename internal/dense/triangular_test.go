@@ -12,13 +12,13 @@ func (f fixture) checkSolves(n, count int) {
 
 		b := f.matrix(n, count)
 		want := slowOp(NoTrans, b.Matrix)
-		fill(b.Matrix, slowProduct(full, want).At)
+		b.CopyFrom(slowProduct(full, want))
 		SolveLeft(op, l.Matrix, b.Matrix)
 		f.expect(b, want, "left", op)
 
 		b = f.matrix(count, n)
 		want = slowOp(NoTrans, b.Matrix)
-		fill(b.Matrix, slowProduct(want, full).At)
+		b.CopyFrom(slowProduct(want, full))
 		SolveRight(op, l.Matrix, b.Matrix)
 		f.expect(b, want, "right", op)
 	}
@@ -43,7 +43,7 @@ func TestSolveVec(t *testing.T) {
 			for _, op := range bothOps {
 				l, x := f.triangle(n), f.vector(n)
 				want := slowOp(NoTrans, x.Matrix)
-				fill(x.Matrix, slowProduct(want, slowOp(!op, lowerPart(l.Matrix, 0))).At)
+				x.CopyFrom(slowProduct(want, slowOp(!op, lowerPart(l.Matrix, 0))))
 				SolveVec(op, l.Matrix, x.Data)
 				f.expect(x, want, op)
 			}
@@ -54,7 +54,7 @@ func TestSolveVec(t *testing.T) {
 // factored returns the lower triangle of a positive definite matrix and its factor.
 func (f fixture) factored(n int) (a operand, l Matrix) {
 	a, l = f.matrix(n, n), f.triangle(n).Matrix
-	fill(a.Matrix, lowerPart(slowGram(l), guard).At)
+	a.CopyFrom(lowerPart(slowGram(l), guard))
 	return a, l
 }
 
@@ -86,32 +86,6 @@ func TestCholeskyRefusesBadPivots(t *testing.T) {
 	})
 }
 
-func TestCholeskyReplacingRestoresSpoiledPivots(t *testing.T) {
-	eachKernelSet(t, func(t *testing.T, f fixture) {
-		for _, n := range orders(serialOrder + 31) {
-			a, l := f.factored(n)
-			floor, replacement, spoiled := make([]float64, n), make([]float64, n), 0
-			for i := range n {
-				floor[i], replacement[i] = 0.5, 1e9
-				if f.IntN(3) > 0 {
-					continue
-				}
-				spoiled++
-				replacement[i] = l.At(i, i) * l.At(i, i)
-				if f.IntN(2) == 0 {
-					floor[i] = 100
-				} else {
-					a.Set(i, i, []float64{-1, math.NaN()}[f.IntN(2)])
-				}
-			}
-			if got := CholeskyReplacing(a.Matrix, floor, replacement); got != spoiled {
-				t.Fatalf("order %d: replaced %d pivots, want %d", n, got, spoiled)
-			}
-			f.expect(a, l)
-		}
-	})
-}
-
 func TestInverseFromCholesky(t *testing.T) {
 	eachKernelSet(t, func(_ *testing.T, f fixture) {
 		for _, n := range orders(61, serialOrder+1, 2*serialOrder+5) {
@@ -120,7 +94,7 @@ func TestInverseFromCholesky(t *testing.T) {
 			InverseFromCholesky(l.Matrix, inverse.Matrix)
 			f.expect(inverse, slowOp(Trans, inverse.Matrix), "symmetry")
 
-			fill(residual.Matrix, slowProduct(slowGram(l.Matrix), inverse.Matrix).At)
+			residual.CopyFrom(slowProduct(slowGram(l.Matrix), inverse.Matrix))
 			for i := range n {
 				residual.Set(i, i, residual.At(i, i)-1)
 			}
@@ -142,7 +116,7 @@ func TestInvert(t *testing.T) {
 			original := slowOp(NoTrans, a.Matrix)
 			Invert(a.Matrix)
 			f.expect(a, a.Matrix, "guard cells")
-			fill(residual.Matrix, slowProduct(original, a.Matrix).At)
+			residual.CopyFrom(slowProduct(original, a.Matrix))
 			for i := range n {
 				residual.Set(i, i, residual.At(i, i)-1)
 			}

@@ -10,7 +10,7 @@ func TestVectorOperations(t *testing.T) {
 	eachKernelSet(t, func(t *testing.T, f fixture) {
 		for _, n := range orders(1001) {
 			x, y, dst := f.vector(n), f.vector(n), f.vector(n)
-			if got, want := Dot(x.Data, y.Data), slowProduct(x.Matrix, slowOp(Trans, y.Matrix)).At(0, 0); !(math.Abs(got-want) < 1e-12) {
+			if got, want := Dot(x.Data, y.Data), slowProduct(x.Matrix, slowOp(Trans, y.Matrix)).Data[0]; !(math.Abs(got-want) < 1e-12) {
 				t.Fatalf("length %d: Dot = %v, want %v", n, got, want)
 			}
 			want := slowBlend(2, x.Matrix, -3, y.Matrix)

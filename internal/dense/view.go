@@ -12,8 +12,8 @@ type view struct {
 
 // view returns op(m) and its shape, after checking that the storage covers it.
 func (m *Matrix) view(t Op) (v view, rows, cols int) {
-	if m.Rows|m.Cols < 0 || !m.empty() && (m.Rows > 1 && m.Stride < m.Cols || len(m.Data) < (m.Rows-1)*m.Stride+m.Cols) {
-		panic(errShape)
+	if !m.empty() {
+		require(m.Rows|m.Cols > 0 && (m.Stride >= m.Cols || m.Rows == 1) && len(m.Data) >= (m.Rows-1)*m.Stride+m.Cols)
 	}
 	if t == Trans {
 		return view{first(m.Data), 1, m.Stride}, m.Cols, m.Rows

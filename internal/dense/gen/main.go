@@ -35,6 +35,7 @@ func wideKernels(e *emitter) {
 	e.product()
 	e.substitute()
 	e.factor()
+	e.sweep()
 	e.addRows("addRows", true)
 	e.addRows("addConsecutiveRows", false)
 	e.tanh()

@@ -132,3 +132,45 @@ func (e *emitter) dotRows() {
 	})
 	e.finish()
 }
+
+// sweep keeps a few vectors each of v, w and the sum in registers, and takes them down all the rows.
+func (e *emitter) sweep() {
+	e.function("sweep", "(args *byte)")
+	field := e.fields("sweep")
+	left, down, start := e.copyOf(field("cols")), e.bytesOf(field("a").Offset(viewDown)), e.copyOf(imm32(0))
+	v, w, weights := e.copyOf(field("v")), e.copyOf(field("w")), e.copyOf(field("weights"))
+	chunk := func(vectors int) {
+		t := tile{vectors: vectors}
+		vi, wi, weight, entry := e.vector(0), e.vector(1), e.vector(2), e.vector(3)
+		for k := range vectors {
+			e.VMOVUPD(e.nth(v, k).Idx(start, 1), e.accumulator(t, 0, k))
+			e.VMOVUPD(e.nth(w, k).Idx(start, 1), e.accumulator(t, 1, k))
+			e.zero(e.accumulator(t, 2, k))
+		}
+		row, i := e.copyOf(field("a")), e.copyOf(imm32(0))
+		e.ADDQ(start, row)
+		e.repeat(e.copyOf(field("rows")), func() {
+			e.VBROADCASTSD(at(v).Idx(i, word), vi)
+			e.VBROADCASTSD(at(w).Idx(i, word), wi)
+			e.VBROADCASTSD(at(weights).Idx(i, word), weight)
+			for k := range vectors {
+				e.VMOVUPD(e.nth(row, k), entry)
+				e.VFNMADD231PD(e.accumulator(t, 0, k), wi, entry)
+				e.VFNMADD231PD(e.accumulator(t, 1, k), vi, entry)
+				e.VMOVUPD(entry, e.nth(row, k))
+				e.VFMADD231PD(entry, weight, e.accumulator(t, 2, k))
+			}
+			e.ADDQ(down, row)
+			e.INCQ(i)
+		})
+		sum := e.copyOf(field("sum"))
+		for k := range vectors {
+			e.VMOVUPD(e.accumulator(t, 2, k), e.nth(sum, k).Idx(start, 1))
+		}
+		e.ADDQ(imm(vectors*e.vectorBytes()), start)
+	}
+	e.inSteps(left, unroll*e.lanes, func() { chunk(unroll) })
+	e.TESTQ(left, left)
+	e.unless(e.JZ, func() { e.byCount(left, e.lanes, unroll-1, chunk) })
+	e.finish()
+}

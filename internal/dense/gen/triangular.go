@@ -1,6 +1,15 @@
 package main
 
-import "github.com/mmcloughlin/avo/reg"
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func (e *emitter) loadOne(register int) {
+	e.VMOVQ(e.copyOf(operand.U64(math.Float64bits(1))), low(register))
+}
 
 func (e *emitter) substitute() {
 	e.function("substitute", "(args *byte)")
@@ -37,7 +46,7 @@ func (e *emitter) substitute() {
 // solveTile substitutes through the diagonal block at l and stores the accumulators at x.
 func (e *emitter) solveTile(t tile, l column, x, xDown reg.Register) {
 	const factor, one = 0, 1
-	e.VMOVSD(global("ones"), low(one))
+	e.loadOne(one)
 	for p := range t.rows {
 		e.VDIVSD(l.entry(p), low(one), low(factor))
 		e.VBROADCASTSD(low(factor), e.vector(factor))
@@ -60,10 +69,9 @@ func (e *emitter) solveTile(t tile, l column, x, xDown reg.Register) {
 // factor eliminates in stages. Each takes one pivot per lane, after which the
 // leftmost vector of the remaining rows lies below the diagonal and is dropped.
 func (e *emitter) factor() {
-	e.function("factor", "(u *float64, n int, floor, replacement *float64) (replaced int)")
+	e.function("factor", "(u *float64, n int) (unfactored int)")
 	row, left := e.copyOf(e.argument("u")), e.copyOf(e.argument("n"))
-	floor, replacement := e.copyOf(e.argument("floor")), e.copyOf(e.argument("replacement"))
-	diagonal, replaced := e.copyOf(row), e.copyOf(imm32(0))
+	diagonal := e.copyOf(row)
 	rowBytes := stripVectors * e.vectorBytes()
 	done := e.newLabel("done")
 	for vectors := stripVectors; vectors > 0; vectors-- {
@@ -71,16 +79,13 @@ func (e *emitter) factor() {
 		e.unless(e.JLE, func() {
 			e.repeat(e.copyOf(imm32(e.lanes)), func() {
 				e.VMOVSD(at(diagonal), low(0))
-				e.VUCOMISD(at(floor), low(0))
-				e.unless(e.JHI, func() {
-					e.VMOVSD(at(replacement), low(0))
-					e.INCQ(replaced)
-				})
+				e.zero(low(1))
+				e.VUCOMISD(low(1), low(0))
+				e.JLS(done) // taken for a NaN too
 				e.DECQ(left)
 				e.eliminate(vectors, row, diagonal, left)
 				e.TESTQ(left, left)
 				e.JZ(done)
-				e.advance(imm(word), floor, replacement)
 				e.ADDQ(imm(rowBytes), row)
 				e.ADDQ(imm(rowBytes+word), diagonal)
 			})
@@ -88,7 +93,7 @@ func (e *emitter) factor() {
 		})
 	}
 	e.place(done)
-	e.Store(replaced, e.Return("replaced"))
+	e.Store(left, e.Return("unfactored"))
 	e.finish()
 }
 
@@ -98,7 +103,7 @@ func (e *emitter) eliminate(vectors int, row, diagonal, below reg.Register) {
 	const pivot, factor, one, scratch = 0, 1, 2, 3
 	t := tile{rows: 2, vectors: vectors}
 	rowBytes := stripVectors * e.vectorBytes()
-	e.VMOVSD(global("ones"), low(one))
+	e.loadOne(one)
 	e.VDIVSD(low(pivot), low(one), low(factor))
 	e.VBROADCASTSD(low(factor), e.vector(factor))
 	for v := range vectors {
