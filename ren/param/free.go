@@ -68,8 +68,9 @@ func (f *Free) Model() *ren.Model {
 	if f.class.Guarantee == nil {
 		return m
 	}
+	lambda := f.lambda.in(f.tape.value)
 	for i := range f.class.Neurons {
-		m.Lambda = append(m.Lambda, f.lambda.in(f.tape.value).At(i, i))
+		m.Lambda = append(m.Lambda, lambda.At(i, i))
 	}
 	g := *f.class.Guarantee
 	g.P = mat.DenseCopyOf(f.storage.in(f.tape.value).Dense())
