@@ -86,10 +86,10 @@ const peerSlack = 10
 // An answer is what a solver said about a conic problem, and the run that it took.
 type answer struct {
 	execution
-	Status     conic.Status
-	Objective  float64
-	Iterations int
-	Seconds    float64 // by the solver's own clock
+	Status        conic.Status
+	Objective     float64
+	Iterations    int
+	SolverSeconds float64 `json:"solver_seconds"` // by the solver's own clock
 }
 
 func (a answer) String() string {

@@ -1,0 +1,44 @@
+"""Solves a conic problem, given as JSON, several times with Clarabel at its defaults."""
+import json
+import sys
+
+import clarabel
+import numpy as np
+from scipy import sparse
+
+
+def matrix(columns, shape):
+    if not columns["Value"]:
+        return sparse.csc_matrix(shape)
+    return sparse.csc_matrix((columns["Value"], columns["Index"], columns["Start"]), shape=shape)
+
+
+with open(sys.argv[1]) as file:
+    problem = json.load(file)
+q, b = np.array(problem["Q"], dtype=float), np.array(problem["B"] or [], dtype=float)
+upper = matrix(problem["P"], (len(q), len(q))).T.tocsc()
+a = matrix(problem["A"], (len(b), len(q)))
+cones = [clarabel.ZeroConeT(problem["Cones"]["Zero"]), clarabel.NonnegativeConeT(problem["Cones"]["Nonneg"])]
+settings = clarabel.DefaultSettings()
+settings.verbose = False
+
+runs = [clarabel.DefaultSolver(upper, q, a, b, cones, settings).solve() for _ in range(int(sys.argv[2]))]
+statuses = {
+    "Solved": "optimal",
+    "AlmostSolved": "inaccurate",
+    "PrimalInfeasible": "infeasible",
+    "AlmostPrimalInfeasible": "infeasible",
+    "DualInfeasible": "unbounded",
+    "AlmostDualInfeasible": "unbounded",
+}
+first = runs[0]
+json.dump(
+    {
+        "status": statuses.get(str(first.status), "unknown"),
+        "objective": first.obj_val + problem["Constant"] if np.isfinite(first.obj_val) else None,
+        "iterations": first.iterations,
+        "solver_seconds": first.solve_time,
+        "warm": min(run.solve_time for run in runs),
+    },
+    sys.stdout,
+)

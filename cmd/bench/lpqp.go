@@ -1,0 +1,133 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/ipm"
+	"github.com/reins/reins/backends/problemfile"
+	"github.com/reins/reins/internal/files"
+)
+
+//go:embed clarabel.py
+var clarabelScript string
+
+// warmSolves is how many times each solver solves a problem from scratch within one process.
+const warmSolves = 10
+
+func runLPQP(b *bench) error {
+	references, err := b.references("lpqp")
+	if err != nil {
+		return err
+	}
+	race := b.newClarabelRace()
+	for _, r := range references {
+		want := r.expectation()
+		if err := race.add(r.name, r.path, &want); err != nil {
+			return err
+		}
+	}
+	race.report()
+	return nil
+}
+
+// A clarabelRace compares solver times on LPs and QPs. Each time includes
+// presolve, ordering and the solver's own checks, and leaves out reading the file.
+type clarabelRace struct {
+	b            *bench
+	table        table
+	cold, warm   []float64 // Clarabel's times over ours
+	right, total int
+}
+
+func (b *bench) newClarabelRace() *clarabelRace {
+	return &clarabelRace{b: b, table: b.table("problem", "status    ", "iterations", "Clarabel's",
+		"reins", "Clarabel", "ratio", "reins warm", "Clarabel warm", "ratio")}
+}
+
+// add measures one problem. Without an expectation, the answer must be Clarabel's.
+func (race *clarabelRace) add(name, path string, want *expectation) error {
+	b := race.b
+	p, err := problemfile.Read(path)
+	if err != nil {
+		return err
+	}
+	theirs, theirsWarm, err := b.solveClarabel(p)
+	if want == nil && err != nil || ignoreSkip(err) != nil {
+		return err
+	}
+	if want == nil {
+		want = &expectation{theirs.Status, theirs.Objective, 2e-6}
+	}
+	ours, err := b.solve(path)
+	if err != nil {
+		return err
+	}
+	oursWarm, err := b.warmSeconds(p)
+	if err != nil {
+		return err
+	}
+	race.total++
+	if b.check(name, ours, *want) {
+		race.right++
+	}
+	cold, warm := math.NaN(), math.NaN()
+	if theirs.meets(*want, peerSlack) && !ours.timedOut {
+		cold, warm = theirs.SolverSeconds/ours.SolverSeconds, theirsWarm/oursWarm
+		race.cold, race.warm = append(race.cold, cold), append(race.warm, warm)
+	}
+	race.table.row(name, string(ours.Status), strconv.Itoa(ours.Iterations), strconv.Itoa(theirs.Iterations),
+		duration(ours.SolverSeconds), duration(theirs.SolverSeconds), times(cold), duration(oursWarm), duration(theirsWarm), times(warm))
+	return nil
+}
+
+func (race *clarabelRace) report() {
+	b := race.b
+	b.printf("\n")
+	b.goal("Expected results", fmt.Sprintf("%d of %d", race.right, race.total), "all", race.right == race.total)
+	if len(race.cold) == 0 {
+		b.printf("- No comparison: Clarabel solved none of these, or is not installed; see -python\n")
+		return
+	}
+	cold, warm := geometricMean(race.cold), geometricMean(race.warm)
+	b.goal(fmt.Sprintf("Geometric mean on %d problems, first solve of a process", len(race.cold)), times(cold), "2×", cold >= 2)
+	b.goal(fmt.Sprintf("The same, best of %d in one process", warmSolves), times(warm), "2×", warm >= 2)
+}
+
+// solveClarabel returns Clarabel's first answer and its best time.
+func (b *bench) solveClarabel(p *conic.Problem) (first answer, warm float64, err error) {
+	path := b.scratchPath("clarabel.json")
+	if err := files.WriteJSON(path, p); err != nil {
+		return answer{}, 0, err
+	}
+	var reply struct {
+		answer
+		Warm float64
+	}
+	reply.execution, err = b.runPython(&reply, clarabelScript, path, strconv.Itoa(warmSolves))
+	reply.Objective = p.Shown(reply.Objective)
+	return reply.answer, reply.Warm, err
+}
+
+// warmSeconds returns the best time of the built-in solver in this process. Each
+// solve has a new session, so that it keeps nothing from the last.
+func (b *bench) warmSeconds(p *conic.Problem) (float64, error) {
+	best := math.Inf(1)
+	for range warmSolves {
+		session, err := ipm.Backend{}.Open(b.ctx)
+		if err != nil {
+			return 0, err
+		}
+		solved, err := backends.Solve(b.ctx, session, p, backends.Options{TimeLimit: b.limit})
+		if err = errors.Join(err, session.Close()); err != nil {
+			return 0, err
+		}
+		best = min(best, solved.Seconds)
+	}
+	return best, nil
+}
