@@ -48,6 +48,8 @@ func newModel(g *bounded.Program, tolerance float64) *model {
 
 func (m *model) free() { C.Clp_deleteModel(m.c) }
 
+func (m *model) setCost(q []float64) { C.Clp_chgObjCoefficients(m.c, doubles(q)) }
+
 // setQuadratic adds ½x'Px to the cost. CLP aborts unless given the lower triangle.
 func (m *model) setQuadratic(lower *conic.Columns) {
 	C.Clp_loadQuadraticObjective(m.c, C.int(m.columns), ints(lower.Start), ints(lower.Index), doubles(lower.Value))

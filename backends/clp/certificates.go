@@ -51,14 +51,8 @@ func (j *job) seekRay() {
 	for _, v := range source.Rows {
 		g.Rows = append(g.Rows, directions(v, math.Inf(1)))
 	}
-	entries, first := source.A.Entries(), int32(len(g.Rows))
+	entries := append(source.A.Entries(), symmetricEntries(&source.P, int32(len(g.Rows)))...)
 	g.Rows = append(g.Rows, make([]bounded.Interval, source.P.Cols())...)
-	for _, e := range source.P.Entries() {
-		entries = append(entries, conic.Entry{Row: first + e.Row, Col: e.Col, Value: e.Value})
-		if e.Row != e.Col {
-			entries = append(entries, conic.Entry{Row: first + e.Col, Col: e.Row, Value: e.Value})
-		}
-	}
 	g.A = conic.NewColumns(len(g.Rows), len(g.Q), entries)
 	j.auxiliary(&g, "steepest ray", func(m *model) { j.offer(&conic.Solution{Claim: conic.Unbounded, X: m.x()}) })
 }

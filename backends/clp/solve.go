@@ -61,7 +61,7 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 
 	solution := cmp.Or(j.best, &conic.Solution{})
 	solution.Stop, solution.Iterations, solution.Seconds = conic.StopConverged, j.iterations, time.Since(start).Seconds()
-	if !j.settled() {
+	if !j.report.Status.Answered() || j.report.Status == conic.Inaccurate {
 		solution.Stop = conic.StopStalled
 		if ctx.Err() != nil {
 			solution.Stop = conic.StopCancelled
@@ -98,8 +98,10 @@ func (s *session) solveLP(j *job) {
 	j.simplex(m, "primal simplex", m.primal)
 	j.simplex(m, "unscaled primal simplex", m.primalUnscaled)
 	s.basis, s.columns = m.basis(), m.columns
-	j.seekInfeasibility()
-	j.seekRay()
+	if !j.report.Status.Answered() {
+		j.seekInfeasibility()
+		j.seekRay()
+	}
 }
 
 // simplex applies a method to the LP, unless that is settled.
@@ -111,30 +113,6 @@ func (j *job) simplex(m *model, name string, method func()) {
 		j.offerPoint(m.x(), m.prices())
 	} else if prices := m.farkas(); prices != nil {
 		j.offerFarkas(prices)
-	}
-}
-
-// solveQP settles feasibility and boundedness by LPs first: on a QP that lacks
-// either, the barrier reports an optimum or aborts.
-func (j *job) solveQP() {
-	g := j.program.Program
-	g.Q = make([]float64, len(g.Q))
-	m := j.load(&g)
-	defer m.free()
-	if !j.run(m, "feasibility", m.presolved) {
-		return
-	}
-	if m.status() != optimal {
-		j.seekInfeasibility()
-		return
-	}
-	j.seekRay()
-
-	qp := j.load(&j.program.Program)
-	defer qp.free()
-	qp.setQuadratic(&j.problem.P)
-	if j.run(qp, "barrier", qp.barrier) {
-		j.offerPoint(qp.x(), qp.prices())
 	}
 }
 
@@ -171,9 +149,17 @@ func (j *job) run(m *model, name string, method func()) bool {
 
 func (j *job) spent() bool { return j.ctx.Err() != nil || j.iterations >= j.options.MaxIterations }
 
+// settled reports whether the job has a certificate, or a point within the
+// tolerance itself and not only within the check's leeway.
 func (j *job) settled() bool {
-	return j.report.Status.Answered() && j.report.Status != conic.Inaccurate
+	return isCertificate(j.report) || j.best != nil && worstError(j.report) <= j.options.Tolerance
 }
+
+func isCertificate(r conic.Report) bool {
+	return r.Status == conic.Infeasible || r.Status == conic.Unbounded
+}
+
+func worstError(r conic.Report) float64 { return max(r.PrimalError, r.DualError, r.Gap) }
 
 func (j *job) offerPoint(x, prices []float64) {
 	gradient := slices.Clone(j.problem.Q)
@@ -188,9 +174,7 @@ func (j *job) offerFarkas(prices []float64) {
 // offer checks a candidate, and keeps it if it is an answer or the best point so far.
 func (j *job) offer(s *conic.Solution) {
 	r := conic.Check(j.problem, s, j.options.Tolerance)
-	worst := func(r conic.Report) float64 { return max(r.PrimalError, r.DualError, r.Gap) }
-	answer := r.Status.Answered() && r.Status != conic.Inaccurate
-	if answer || s.Claim == conic.Optimal && (j.best == nil || worst(r) < worst(j.report)) {
+	if isCertificate(r) || !math.IsNaN(worstError(r)) && (j.best == nil || worstError(r) < worstError(j.report)) {
 		j.best, j.report = s, r
 	}
 }
