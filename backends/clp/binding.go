@@ -94,9 +94,10 @@ func (m *model) initialSolve(configure func(options unsafe.Pointer)) {
 	C.Clp_initialSolveWithOptions(m.c, options)
 }
 
-func (m *model) status() status  { return status(C.Clp_status(m.c)) }
-func (m *model) iterations() int { return int(C.Clp_numberIterations(m.c)) }
-func (m *model) x() []float64    { return copyOut(C.Clp_getColSolution(m.c), m.columns) }
+func (m *model) status() status     { return status(C.Clp_status(m.c)) }
+func (m *model) iterations() int    { return int(C.Clp_numberIterations(m.c)) }
+func (m *model) objective() float64 { return float64(C.Clp_objectiveValue(m.c)) }
+func (m *model) x() []float64       { return copyOut(C.Clp_getColSolution(m.c), m.columns) }
 
 // prices are positive on rows that are at their lower end.
 func (m *model) prices() []float64 { return copyOut(C.Clp_getRowPrice(m.c), m.rows) }

@@ -14,11 +14,8 @@ import (
 // here always have an optimum, from which a certificate is read.
 
 // seekInfeasibility minimises the rows' total violation. If that is positive,
-// its prices are a Farkas ray.
-func (j *job) seekInfeasibility() {
-	if j.settled() {
-		return
-	}
+// its prices are a Farkas ray; if it is zero, the result is true.
+func (j *job) seekInfeasibility() (feasible bool) {
 	g := j.program.Program
 	g.Q, g.Bounds = make([]float64, len(g.Q)), slices.Clone(g.Bounds)
 	g.A = conic.NewColumns(len(g.Rows), len(g.Q), g.A.Entries())
@@ -28,7 +25,7 @@ func (j *job) seekInfeasibility() {
 			g.Q, g.Bounds = append(g.Q, 1), append(g.Bounds, bounded.Interval{Upper: math.Inf(1)})
 		}
 	}
-	j.auxiliary(&g, "least violation", func(m *model) { j.offerFarkas(m.prices()) })
+	return j.auxiliary(&g, "least violation", func(m *model) { j.offerFarkas(m.prices()) })
 }
 
 // seekRay minimises q'd over the directions d in the unit box that no
@@ -68,13 +65,19 @@ func directions(v bounded.Interval, length float64) (steps bounded.Interval) {
 	return steps
 }
 
-// auxiliary solves g and calls use on its optimum, polishing it if that settles nothing.
-func (j *job) auxiliary(g *bounded.Program, name string, use func(*model)) {
+// auxiliary solves g and calls use on its optimum, polishing that if it settles
+// nothing. It reports whether the optimum is zero, so that there is no certificate.
+func (j *job) auxiliary(g *bounded.Program, name string, use func(*model)) (none bool) {
 	m := j.load(g)
 	defer m.free()
 	for _, method := range []func(){m.presolved, m.primalUnscaled} {
-		if j.run(m, name, method) {
-			use(m)
+		if !j.run(m, name, method) {
+			break
 		}
+		if m.status() == optimal && math.Abs(m.objective()) <= j.options.Tolerance {
+			return true
+		}
+		use(m)
 	}
+	return false
 }

@@ -24,8 +24,8 @@ func (j *job) solveQP() {
 	if !j.run(m, "feasibility", m.presolved) {
 		return
 	}
-	if m.status() != optimal {
-		j.seekInfeasibility()
+	// With free variables, the dual simplex also calls feasible problems infeasible.
+	if m.status() != optimal && !j.seekInfeasibility() {
 		return
 	}
 	j.seekRay()

@@ -28,10 +28,10 @@ func (b CSDP) Open(context.Context) (backends.Session, error) {
 // csdpParameters first leaves the objective alone: CSDP's default perturbation
 // can move the optimum far. It does help where the optimal set is unbounded.
 func csdpParameters(tolerance float64, iterations int) []string {
-	const format = "axtol=%[1]e\natytol=%[1]e\nobjtol=%[1]e\npinftol=%[2]e\ndinftol=%[2]e\nmaxiter=%[3]d\nperturbobj=%[4]d\n"
+	const format = "axtol=%[1]e\natytol=%[1]e\nobjtol=%[1]e\npinftol=1e9\ndinftol=1e9\nmaxiter=%[2]d\nperturbobj=%[3]d\n"
 	return []string{
-		fmt.Sprintf(format, tolerance, 10/tolerance, iterations, 0),
-		fmt.Sprintf(format, tolerance, 10/tolerance, iterations, 1),
+		fmt.Sprintf(format, tolerance, iterations, 0),
+		fmt.Sprintf(format, tolerance, iterations, 1),
 	}
 }
 

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/backends"
@@ -80,28 +82,49 @@ func (g program) solve(ctx context.Context, path string, p *conic.Problem, o bac
 		return nil, g.failed(err)
 	}
 
-	o.Tolerance, o.MaxIterations = cmp.Or(o.Tolerance, conic.DefaultTolerance), cmp.Or(o.MaxIterations, 100)
-	var solution *conic.Solution
-	for _, parameters := range g.parameters(o.Tolerance, o.MaxIterations) {
-		solution, err = g.run(limited, path, directory, parameters, form, o)
-		switch {
-		case ctx.Err() != nil && err != nil:
-			return &conic.Solution{Stop: conic.StopCancelled, Claim: conic.Unknown}, nil
-		case limited.Err() != nil && err != nil:
-			return &conic.Solution{Stop: conic.StopLimit, Claim: conic.Unknown}, nil
-		case err != nil:
-			return nil, g.failed(err)
-		case solution.Stop != conic.StopStalled:
-			return solution, nil
+	var best *conic.Solution
+	var bestError float64
+	quadratic := len(p.P.Value) > 0
+	for _, parameters := range g.attempts(o, quadratic) {
+		var solution *conic.Solution
+		if solution, err = g.run(limited, path, directory, parameters, form, o); err == nil {
+			r := conic.Check(p, solution, o.Tolerance)
+			if solution.Stop == conic.StopLimit || r.Status.Answered() && !(quadratic && r.Status == conic.Inaccurate) {
+				return solution, nil
+			}
+			if worst := max(r.PrimalError, r.DualError, r.Gap); best == nil || worst < bestError || math.IsNaN(bestError) {
+				best, bestError = solution, worst
+			}
+		}
+		if limited.Err() != nil {
+			best = cmp.Or(best, &conic.Solution{Claim: conic.Unknown})
+			if best.Stop = conic.StopLimit; ctx.Err() != nil {
+				best.Stop = conic.StopCancelled
+			}
+			break
 		}
 	}
-	return solution, nil
+	if best == nil {
+		return nil, g.failed(err)
+	}
+	return best, nil
+}
+
+// attempts returns the parameter files to try. In conic form the error of a
+// QP's x is about the square root of the gap, so a QP asks for more at first.
+func (g program) attempts(o backends.Options, quadratic bool) []string {
+	tolerance, iterations := cmp.Or(o.Tolerance, conic.DefaultTolerance), cmp.Or(o.MaxIterations, 100)
+	if !quadratic {
+		return g.parameters(tolerance, iterations)
+	}
+	return slices.Concat(g.parameters(tolerance/1e5, iterations)[:1], g.parameters(tolerance/1e2, iterations))
 }
 
 func (g program) run(ctx context.Context, path, directory, parameters string, form *sdpa.Form, o backends.Options) (*conic.Solution, error) {
 	if err := os.WriteFile(filepath.Join(directory, g.parameterFile), []byte(parameters), 0o600); err != nil {
 		return nil, err
 	}
+	_ = os.Remove(filepath.Join(directory, solutionName)) // an earlier attempt's, if any
 	var output bytes.Buffer
 	cmd := exec.Command(path, g.arguments...)
 	cmd.Dir, cmd.Stdout = directory, io.MultiWriter(&output, cmp.Or(o.Log, io.Discard))
@@ -124,7 +147,7 @@ func (g program) run(ctx context.Context, path, directory, parameters string, fo
 		solution = &conic.Solution{Stop: conic.StopStalled, Claim: conic.Unknown}
 		end.remark += "; no usable solution: " + strings.TrimPrefix(err.Error(), directory+string(filepath.Separator))
 	}
-	if solution.Stop == conic.StopStalled && end.iterations >= o.MaxIterations {
+	if solution.Stop == conic.StopStalled && o.MaxIterations > 0 && end.iterations >= o.MaxIterations {
 		solution.Stop = conic.StopLimit
 	}
 	solution.Iterations, solution.Detail = end.iterations, g.name+": "+end.remark

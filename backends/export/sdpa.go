@@ -28,17 +28,16 @@ func (b SDPA) Open(context.Context) (backends.Session, error) {
 	}.open(b.Path)
 }
 
-// sdpaParameters tries starting points of several sizes (lambdaStar), since
-// SDPA looks for a solution only within a multiple (omegaStar) of its start.
-// The bounds on the objective, at which it declares a problem unbounded, are
-// wide enough for the iterate to pass as a ray.
+// sdpaParameters tries starting points of several sizes (lambdaStar). SDPA calls
+// a problem unbounded once the objective passes its bounds, which must be wide
+// for the iterate to pass as a ray, but not so wide that SDPA breaks down first.
 func sdpaParameters(tolerance float64, iterations int) []string {
 	const format = `%[1]d maxIteration
 %[2]e epsilonStar
 %[3]e lambdaStar
-1e15 omegaStar
--1e15 lowerBound
-1e15 upperBound
+1e6 omegaStar
+-%[4]e lowerBound
+%[4]e upperBound
 0.1 betaStar
 0.2 betaBar
 0.9 gammaStar
@@ -49,8 +48,8 @@ NOPRINT XPrint
 %%+.17e infPrint
 `
 	var attempts []string
-	for _, start := range []float64{1e3, 1e6, 1} {
-		attempts = append(attempts, fmt.Sprintf(format, iterations, tolerance, start))
+	for _, start := range []float64{1e3, 1e6, 1, 1e10} {
+		attempts = append(attempts, fmt.Sprintf(format, iterations, tolerance, start, 1e8*start))
 	}
 	return attempts
 }
