@@ -1,0 +1,144 @@
+package modeling
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// cone is a section of the problem's rows.
+type cone uint8
+
+const (
+	zeroCone cone = iota
+	nonnegCone
+	secondOrder
+	cones
+)
+
+// row puts weight·form in a cone.
+type row struct {
+	form
+	weight float64
+}
+
+func (c *compiler) addRow(k cone, weight float64, f form) {
+	if last := len(c.spans[k]) - 1; last >= 0 && c.spans[k][last].Name == c.name {
+		c.spans[k][last].Len++
+	} else {
+		c.spans[k] = append(c.spans[k], conic.Span{Name: c.name, Start: len(c.rows[k]), Len: 1})
+	}
+	c.rows[k] = append(c.rows[k], row{f, weight})
+}
+
+// vacuous reports whether "f relation 0" holds whatever the variables are: it
+// has none, or an infinite limit. Such a row is left out, and its dual is zero.
+func vacuous(f form, r relation) bool {
+	slack := r.sign() * f.constant
+	if r == equal {
+		return slack == 0 && len(f.terms) == 0
+	}
+	return math.IsInf(slack, 1) || slack >= 0 && len(f.terms) == 0
+}
+
+func (c *compiler) addLinear(k cone, r relation, rows forms) error {
+	for _, f := range rows {
+		switch {
+		case !f.termsFinite() || math.IsNaN(f.constant):
+			return errNotFinite
+		case vacuous(f, r):
+		case !finite(f.constant):
+			return errors.New("has an infinite limit that nothing can meet")
+		default:
+			c.addRow(k, r.sign(), f)
+		}
+	}
+	return nil
+}
+
+// addCone requires |weight·rows| ≤ head.
+func (c *compiler) addCone(head form, weight float64, rows forms) error {
+	if !head.finite() || !finite(weight) || !rows.finite() {
+		return errNotFinite
+	}
+	c.addRow(secondOrder, 1, head)
+	for _, f := range rows {
+		c.addRow(secondOrder, weight, f)
+	}
+	c.Problem.Cones.SOC = append(c.Problem.Cones.SOC, 1+len(rows))
+	return nil
+}
+
+// emit writes the rows, the cost and the PSD variables to the problem.
+func (c *compiler) emit() {
+	p := c.Problem
+	p.Cones.Zero, p.Cones.Nonneg = len(c.rows[zeroCone]), len(c.rows[nonnegCone])
+	c.rowStart = [cones]int{0, p.Cones.Zero, p.Cones.Zero + p.Cones.Nonneg}
+	for k, spans := range c.spans {
+		for _, span := range spans {
+			span.Start += c.rowStart[k]
+			p.Names.Rows = append(p.Names.Rows, span)
+		}
+	}
+	rows, cost := slices.Concat(c.rows[:]...), c.cost.finish()
+	blocks, entryCount := c.psdBuilders(append(rows, row{form: cost}))
+
+	// Row i is b - Ax - Σ F(X), so the terms change sign.
+	entries := make([]conic.Entry, 0, entryCount)
+	p.B = make([]float64, len(rows))
+	for i, r := range rows {
+		p.B[i] = r.weight*r.constant - c.split(r.form, -r.weight, blocks, i, func(index int, coef float64) {
+			entries = append(entries, conic.Entry{Row: int32(i), Col: int32(index), Value: coef})
+		})
+	}
+	p.A = conic.NewColumns(len(rows), c.variables, entries)
+	p.Q = make([]float64, c.variables)
+	p.Constant = cost.constant + c.split(cost, 1, blocks, costRow, func(index int, coef float64) { p.Q[index] += coef })
+	if len(c.quadratic) > 0 {
+		p.P = conic.NewColumns(c.variables, c.variables, c.quadratic)
+	}
+	for _, h := range c.homes {
+		if !h.free && h.order > 0 {
+			p.PSD = append(p.PSD, blocks[h.index].Block)
+		}
+	}
+}
+
+// psdBuilders returns a builder for each PSD variable, holding the atoms that
+// the rows use, and counts the rows' other terms.
+func (c *compiler) psdBuilders(rows []row) (blocks []psdBuilder, others int) {
+	blocks = make([]psdBuilder, len(c.homes))
+	for i, h := range c.homes {
+		blocks[i] = newPSDBuilder(h.block)
+	}
+	for _, r := range rows {
+		for _, t := range r.terms {
+			if block := t.key.block(); block >= 0 && !c.homes[block].free {
+				blocks[block].use(t.key)
+			} else {
+				others++
+			}
+		}
+	}
+	return blocks, others
+}
+
+// split hands the terms of weight·f to the PSD variables, as row i, and to
+// visit. It returns the constant that is to be added to them.
+func (c *compiler) split(f form, weight float64, blocks []psdBuilder, i int, visit func(int, float64)) (constant float64) {
+	for terms := f.terms; len(terms) > 0; {
+		block, n := terms[0].key.block(), 1
+		if block < 0 || c.homes[block].free {
+			c.asFree(term{terms[0].key, weight * terms[0].coef}, visit)
+		} else {
+			for n < len(terms) && terms[n].key.block() == block {
+				n++
+			}
+			constant += blocks[block].add(i, weight, terms[:n])
+		}
+		terms = terms[n:]
+	}
+	return constant
+}

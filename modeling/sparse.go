@@ -1,0 +1,185 @@
+package modeling
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// sparseVector has increasing indices and nonzero values.
+type sparseVector struct {
+	index []int32
+	value []float64
+}
+
+func column(c *conic.Columns, j int) sparseVector {
+	index, value := c.Column(j)
+	return sparseVector{index, value}
+}
+
+func newSparse(rows, cols, capacity int) *conic.Columns {
+	return &conic.Columns{
+		Rows:  rows,
+		Start: make([]int32, 1, cols+1),
+		Index: make([]int32, 0, capacity),
+		Value: make([]float64, 0, capacity),
+	}
+}
+
+// push adds an entry to the column being built, which endColumn closes.
+func push(c *conic.Columns, row int32, value float64) {
+	if value != 0 {
+		c.Index, c.Value = append(c.Index, row), append(c.Value, value)
+	}
+}
+
+func endColumn(c *conic.Columns) { c.Start = append(c.Start, int32(len(c.Index))) }
+
+func compress(rows, cols int, entries []conic.Entry) *conic.Columns {
+	c := conic.NewColumns(rows, cols, entries)
+	return &c
+}
+
+// sparseOf copies a user's matrix; op names the caller in errors.
+func sparseOf(op string, a mat.Matrix) (*conic.Columns, error) {
+	if dense, ok := a.(*mat.Dense); a == nil || ok && dense == nil {
+		return nil, errors.New(op + " of a nil matrix")
+	}
+	c := copyMatrix(a)
+	if !allFinite(c.Value) {
+		return nil, fmt.Errorf("%s of a %d×%d matrix with a NaN or infinite entry", op, c.Rows, c.Cols())
+	}
+	return c, nil
+}
+
+// transposeOf is sparseOf for a'.
+func transposeOf(op string, a mat.Matrix) (*conic.Columns, error) {
+	if dense, ok := a.(*mat.Dense); ok && dense != nil {
+		raw := dense.RawMatrix()
+		if c := copyStrided(raw.Cols, raw.Rows, raw.Data, 1, raw.Stride); allFinite(c.Value) {
+			return c, nil
+		}
+	}
+	c, err := sparseOf(op, a)
+	if err != nil {
+		return nil, err
+	}
+	return transpose(c), nil
+}
+
+func copyMatrix(a mat.Matrix) *conic.Columns {
+	rows, cols := a.Dims()
+	switch a := a.(type) {
+	case mat.Transpose:
+		return transpose(copyMatrix(a.Matrix))
+	case mat.RawMatrixer:
+		raw := a.RawMatrix()
+		return copyStrided(rows, cols, raw.Data, raw.Stride, 1)
+	case mat.NonZeroDoer:
+		var entries []conic.Entry
+		a.DoNonZero(func(i, j int, v float64) {
+			entries = append(entries, conic.Entry{Row: int32(i), Col: int32(j), Value: v})
+		})
+		return compress(rows, cols, entries)
+	}
+	c := newSparse(rows, cols, cols)
+	for j := range cols {
+		for i := range rows {
+			push(c, int32(i), a.At(i, j))
+		}
+		endColumn(c)
+	}
+	return c
+}
+
+func copyStrided(rows, cols int, data []float64, rowStep, colStep int) *conic.Columns {
+	c := newSparse(rows, cols, min(rows*cols, 1<<12))
+	for j := range cols {
+		for i := range rows {
+			push(c, int32(i), data[i*rowStep+j*colStep])
+		}
+		endColumn(c)
+	}
+	return c
+}
+
+// shifted returns the rows × cols matrix with ones where row = col + offset.
+func shifted(rows, cols, offset int) *conic.Columns {
+	c := newSparse(rows, cols, min(rows, cols))
+	for j := range cols {
+		if i := j + offset; 0 <= i && i < rows {
+			push(c, int32(i), 1)
+		}
+		endColumn(c)
+	}
+	return c
+}
+
+func identity(n int) *conic.Columns { return shifted(n, n, 0) }
+
+func transpose(c *conic.Columns) *conic.Columns {
+	t := c.Transpose()
+	return &t
+}
+
+// product returns a·b.
+func product(a, b *conic.Columns) *conic.Columns {
+	c := newSparse(a.Rows, b.Cols(), max(len(a.Value), len(b.Value)))
+	sums := make([]float64, a.Rows)
+	var touched []int32
+	for j := range b.Cols() {
+		touched = touched[:0]
+		picks, weights := b.Column(j)
+		for n, k := range picks {
+			rows, values := a.Column(int(k))
+			for m, i := range rows {
+				if sums[i] == 0 {
+					touched = append(touched, i)
+				}
+				sums[i] += weights[n] * values[m]
+			}
+		}
+		slices.Sort(touched)
+		for _, i := range touched {
+			push(c, i, sums[i])
+			sums[i] = 0
+		}
+		endColumn(c)
+	}
+	return c
+}
+
+// elementAt returns c[i, j].
+func elementAt(c *conic.Columns, i, j int) float64 {
+	rows, values := c.Column(j)
+	if k, found := slices.BinarySearch(rows, int32(i)); found {
+		return values[k]
+	}
+	return 0
+}
+
+// eachEntry calls visit for the stored elements of c, which may be nil.
+func eachEntry(c *conic.Columns, visit func(i, j int32, value float64)) {
+	if c == nil {
+		return
+	}
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		for k, i := range rows {
+			visit(i, int32(j), values[k])
+		}
+	}
+}
+
+// symmetricPart returns (c + c')/2.
+func symmetricPart(c *conic.Columns) *conic.Columns {
+	entries := make([]conic.Entry, 0, 2*len(c.Value))
+	eachEntry(c, func(i, j int32, value float64) {
+		entries = append(entries, conic.Entry{Row: i, Col: j, Value: value / 2}, conic.Entry{Row: j, Col: i, Value: value / 2})
+	})
+	return compress(c.Rows, c.Rows, entries)
+}
