@@ -104,11 +104,14 @@ func (s *servedSession) serve(session backends.Session) error {
 // inBackground starts work, and returns a function that cancels it and waits.
 func inBackground(ctx context.Context, work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
+	done := make(chan struct{})
+	go func() {
+		work(ctx)
+		close(done)
+	}()
 	return func() {
 		cancel()
-		running.Wait()
+		<-done
 	}
 }
 

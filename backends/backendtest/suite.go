@@ -153,7 +153,7 @@ func (config Config) testStoppingEarly(t *testing.T, session backends.Session) {
 	} {
 		result, err := backends.Solve(early.ctx, session, c.Problem, early.options)
 		if err != nil {
-			t.Errorf("%s: %v", early.name, err)
+			report(t, fmt.Errorf("%s: %w", early.name, err))
 		} else if !result.Status.Answered() && result.Stop != early.stop {
 			t.Errorf("%s: the backend stopped as %q, want %q", early.name, result.Stop, early.stop)
 		}
