@@ -68,6 +68,8 @@ func (d decoder) value(v reflect.Value, key string) error {
 			return d.object(v, key)
 		case v.Kind() == reflect.Slice && rest[0] == '[':
 			return d.list(v, key)
+		case v.Kind() == reflect.Map && rest[0] == '{':
+			return d.named(v, key)
 		}
 	}
 	err := d.Decode(v.Addr().Interface())
@@ -111,6 +113,25 @@ func (d decoder) list(v reflect.Value, key string) error {
 	})
 }
 
+// named reads a map from names of the user's choosing to structs.
+func (d decoder) named(v reflect.Value, parent string) error {
+	v.Set(reflect.MakeMap(v.Type()))
+	return d.each(func() error {
+		rest := d.upcoming()
+		token, err := d.Token()
+		if err != nil {
+			return err
+		}
+		name, member := reflect.ValueOf(token), reflect.New(v.Type().Elem()).Elem()
+		if v.MapIndex(name).IsValid() {
+			return d.fail(rest, parent, fmt.Errorf("key %q is given twice", token))
+		}
+		err = d.value(member, fmt.Sprintf("%s.%s", parent, token))
+		v.SetMapIndex(name, member)
+		return err
+	})
+}
+
 // each consumes an object or a list, calling member to consume each member.
 func (d decoder) each(member func() error) error {
 	_, err := d.Token()
@@ -124,12 +145,12 @@ func (d decoder) each(member func() error) error {
 }
 
 // hasKeys reports whether t is a struct that does not decode itself, or
-// pointers to or slices of one.
+// pointers to, slices of or maps to one.
 func hasKeys(t reflect.Type) bool {
 	if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[json.Unmarshaler]()) || isText(t) {
 		return false
 	}
-	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
 		return hasKeys(t.Elem())
 	}
 	return t.Kind() == reflect.Struct

@@ -13,6 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// ErrEmpty is the error for a document with nothing but comments.
+var ErrEmpty = errors.New("the file is empty")
+
 // maxNesting bounds the depth of a YAML document, which an alias can make endless.
 const maxNesting = 100
 
@@ -23,7 +26,7 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	var root, next yaml.Node
 	if err := dec.Decode(&root); errors.Is(err, io.EOF) {
-		return nil, errors.New("the file is empty")
+		return nil, ErrEmpty
 	} else if err != nil {
 		return nil, fmt.Errorf("not valid JSON or YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}

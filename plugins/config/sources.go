@@ -80,7 +80,9 @@ func (s source) mergeInto(v *viper.Viper) error {
 		return cmp.Or(errors.Unwrap(err), err)
 	}
 	var d document
-	if err := files.Unmarshal(text, &d); err != nil {
+	if err := files.Unmarshal(text, &d); errors.Is(err, files.ErrEmpty) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if err := d.validate(); err != nil {
