@@ -1,7 +1,5 @@
 package dense
 
-import "github.com/reins/reins/internal/parallel"
-
 // Gemm sets c = alpha·op(a)·op(b) + beta·c. With beta zero, c is not read.
 func Gemm(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
 	gemm(ta, tb, alpha, &a, &b, beta, &c, everything)
@@ -142,7 +140,7 @@ func readsInPlace(b view, rows, depth int) bool {
 // of c is summed in the same order whichever part it falls in.
 func (m *multiplication) partition(work int) int {
 	wanted := 1
-	if workers := parallel.Workers(); workers > 1 && work >= parallelWork {
+	if workers > 1 && work >= parallelWork {
 		// Spare parts even out the load, but each one copies its operands anew.
 		spare := min(max(work/(workers*64*parallelWork), 1), 4)
 		if m.region != everything {

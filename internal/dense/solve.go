@@ -1,7 +1,5 @@
 package dense
 
-import "github.com/reins/reins/internal/parallel"
-
 // SolveLeft sets b = op(l)⁻¹·b for lower triangular l.
 func SolveLeft(t Op, l, b Matrix) { solveMatrix(t, &l, NoTrans, &b) }
 
@@ -67,7 +65,7 @@ func (s *stripSolve) run() {
 		defer space.release()
 		s.moveTriangle(space.matrix(0, paddedStride(s.n)))
 	}
-	parts := min(4*parallel.Workers(), 4*work/parallelWork)
+	parts := min(4*workers, 4*work/parallelWork)
 	s.partCols = roundUp(ceilDiv(s.cols, parts), stripWidth())
 	solvers.run(ceilDiv(s.cols, s.partCols), *s)
 }

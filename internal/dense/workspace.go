@@ -17,6 +17,9 @@ const (
 	parallelEntries = 1 << 16
 )
 
+// workers is the number of threads that work is cut up for. Only tests change it.
+var workers = parallel.Workers()
+
 // A scratch is pooled storage with arbitrary contents.
 type scratch struct{ data []float64 }
 
