@@ -1,16 +1,153 @@
 version: "2"
+
 run:
   build-tags: [clp]
+
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam, usetesting]
-  settings:
-    errcheck:
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+  enable:
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
   exclusions:
-    generated: strict
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      # The import order of the packages, from the bottom up. Tests are exempt.
+      # A rule that denies the whole module lists all that its files may import from it.
+      rules:
+        plumbing:
+          list-mode: lax
+          files: ["**/internal/files/*.go", "**/internal/parallel/*.go", "**/internal/proc/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/, desc: plumbing stands alone}
+        linear-algebra:
+          list-mode: lax
+          files: ["**/internal/dense/*.go", "**/internal/ldl/*.go", "!$test"]
+          allow:
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/parallel
+          deny:
+            - {pkg: github.com/reins/reins/, desc: linear algebra comes first}
+        conic:
+          list-mode: lax
+          files: ["**/backends/conic/*.go", "!$test"]
+          allow:
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+          deny:
+            - {pkg: github.com/reins/reins/, desc: the canonical form comes before backends}
+        contract:
+          list-mode: lax
+          files: ["**/backends/*.go", "!$test"]
+          allow:
+            - github.com/reins/reins/backends/conic
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+          deny:
+            - {pkg: github.com/reins/reins/, desc: the contract names no backend}
+        backends:
+          list-mode: lax
+          files: ["**/backends/*/**", "!$test"]
+          allow:
+            - github.com/reins/reins/backends
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+            - github.com/reins/reins/internal/proc
+          deny:
+            - {pkg: github.com/reins/reins/, desc: backends come before plugins and models}
+        plugins:
+          list-mode: lax
+          files: ["**/plugins/**", "!$test"]
+          allow:
+            - github.com/reins/reins/backends
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+            - github.com/reins/reins/internal/proc
+            - github.com/reins/reins/plugins
+          deny:
+            - {pkg: github.com/reins/reins/, desc: plugins come before models}
+        modeling:
+          list-mode: lax
+          files: ["**/modeling/**", "!$test"]
+          allow:
+            - github.com/reins/reins/backends$
+            - github.com/reins/reins/backends/conic
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+            - github.com/reins/reins/modeling
+          deny:
+            - {pkg: github.com/reins/reins/, desc: modeling names no backend and comes before ren}
+        ren:
+          list-mode: lax
+          files: ["**/ren/**", "!$test"]
+          allow:
+            - github.com/reins/reins/backends$
+            - github.com/reins/reins/backends/conic
+            - github.com/reins/reins/internal/dense
+            - github.com/reins/reins/internal/files
+            - github.com/reins/reins/internal/ldl
+            - github.com/reins/reins/internal/parallel
+            - github.com/reins/reins/modeling
+            - github.com/reins/reins/ren
+          deny:
+            - {pkg: github.com/reins/reins/, desc: ren names no backend and no command}
+        ren-model:
+          list-mode: lax
+          files: ["**/ren/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/ren/, desc: the model comes before its uses}
+        ren-data:
+          list-mode: lax
+          files: ["**/ren/plant/**", "**/ren/dataset/**", "**/ren/network/**", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/ren/qc, desc: data comes first}
+            - {pkg: github.com/reins/reins/ren/verify, desc: data comes first}
+            - {pkg: github.com/reins/reins/ren/param, desc: data comes first}
+            - {pkg: github.com/reins/reins/ren/train, desc: data comes first}
+            - {pkg: github.com/reins/reins/ren/mpc, desc: data comes first}
+        ren-verification:
+          list-mode: lax
+          files: ["**/ren/ball/**", "**/ren/lmi/**", "**/ren/qc/**", "**/ren/verify/**", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/ren/param, desc: verification comes first}
+            - {pkg: github.com/reins/reins/ren/train, desc: verification comes first}
+            - {pkg: github.com/reins/reins/ren/mpc, desc: verification comes first}
+        ren-training:
+          list-mode: lax
+          files: ["**/ren/param/**", "**/ren/train/**", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/ren/mpc, desc: training comes before control}
+        report:
+          list-mode: lax
+          files: ["**/internal/report/**", "!$test"]
+          deny:
+            - {pkg: github.com/reins/reins/internal/cli, desc: the commands come last}
+        viper:
+          list-mode: lax
+          files: ["**/*.go", "!**/plugins/config/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/spf13/viper, desc: only plugins/config reads configuration}
+
+formatters:
+  enable: [gofmt]
+
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
-formatters:
-  enable: [gofmt]
