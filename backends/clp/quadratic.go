@@ -3,6 +3,7 @@
 package clp
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,13 +12,19 @@ import (
 	"github.com/reins/reins/backends/internal/bounded"
 )
 
-// crossoverRounds limits the LPs spent on sharpening one QP's answer.
-const crossoverRounds = 8
+const (
+	// largestBarrierPoint is the size of a feasible point beyond which the
+	// barrier is not tried: it fails an assertion near 1e15.
+	largestBarrierPoint = 1e12
+	// crossoverRounds limits the LPs spent on sharpening one QP's answer.
+	crossoverRounds = 8
+)
 
 // solveQP settles feasibility and boundedness by LPs first: on a QP that lacks
 // either, the barrier reports an optimum or aborts.
 func (j *job) solveQP() {
-	g := j.program.Program
+	s := equilibrate(&j.program.Program)
+	g := s.Program
 	g.Q = make([]float64, len(g.Q))
 	m := j.load(&g)
 	defer m.free()
@@ -25,16 +32,21 @@ func (j *job) solveQP() {
 		return
 	}
 	// With free variables, the dual simplex also calls feasible problems infeasible.
-	if m.status() != optimal && !j.seekInfeasibility() {
+	if m.status() != optimal && !j.seekInfeasibility(s) {
 		return
 	}
-	j.seekRay()
+	j.seekRay(s)
+	if floats.Norm(m.x(), math.Inf(1)) > largestBarrierPoint {
+		j.offerPoint(s.x(m), s.prices(m))
+		j.crossover()
+		return
+	}
 
-	qp := j.load(&j.program.Program)
+	qp := j.load(&s.Program)
 	defer qp.free()
-	qp.setQuadratic(&j.problem.P)
+	qp.setQuadratic(&s.P)
 	if j.run(qp, "barrier", qp.barrier) {
-		j.offerPoint(qp.x(), qp.prices())
+		j.offerPoint(s.x(qp), s.prices(qp))
 		j.crossover()
 	}
 }

@@ -96,11 +96,18 @@ func (s *session) solveLP(j *job) {
 	}
 	j.simplex(m, name, first)
 	j.simplex(m, "primal simplex", m.primal)
-	j.simplex(m, "unscaled primal simplex", m.primalUnscaled)
+	if !j.settled() && !j.spent() {
+		// The dual simplex can leave free variables at its artificial bounds of 1e10.
+		m = j.load(&j.program.Program)
+		defer m.free()
+		j.simplex(m, "primal simplex from the start", m.primal)
+		j.simplex(m, "unscaled primal simplex", m.primalUnscaled)
+	}
 	s.basis, s.columns = m.basis(), m.columns
 	if !j.report.Status.Answered() {
-		j.seekInfeasibility()
-		j.seekRay()
+		balanced := equilibrate(&j.program.Program)
+		j.seekInfeasibility(balanced)
+		j.seekRay(balanced)
 	}
 }
 
