@@ -41,7 +41,7 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 		source: p, log: logger{o.Log}, clock: startClock(),
 		tolerance: cmp.Or(o.Tolerance, conic.DefaultTolerance), maxIterations: cmp.Or(o.MaxIterations, defaultMaxIterations),
 	}
-	if err := run.setUp(&s.kept, s.MemoryLimit); err != nil {
+	if err := run.setUp(&s.kept, tune("ROOMY", 1) > 0, s.MemoryLimit); err != nil {
 		return nil, err
 	}
 	run.log.header(run, &s.kept)

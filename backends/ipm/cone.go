@@ -45,6 +45,7 @@ type iterate struct {
 	complementarity float64        // (ν+1)μ
 	blockCost       sides[float64] // Σ<Const, X> over PSD variables, and over LMIs
 	blockResidual   sides[float64] // the largest entry of any R, unscaled
+	blockShift      sides[float64] // the largest norm of any S - Σi wi Fi
 }
 
 func (at *iterate) x() []float64 { return at.w[:at.variables] }

@@ -76,6 +76,7 @@ type kkt struct {
 	factor   *ldl.Factor
 	diagonal []float64 // what the cones add there
 
+	relative                      float64
 	inClique                      []bool
 	assembled, floor, replacement []float64
 	padded                        [2][]float64
@@ -87,7 +88,7 @@ func newKKT(pattern *kktPattern, a *analysis) *kkt {
 	}
 	zeros := func() []float64 { return make([]float64, pattern.N) }
 	k := &kkt{
-		kktPattern: pattern, factor: a.factor, inClique: make([]bool, pattern.N),
+		relative: tune("REL", 1e-15), kktPattern: pattern, factor: a.factor, inClique: make([]bool, pattern.N),
 		diagonal: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), padded: [2][]float64{zeros(), zeros()},
 	}
 	for _, members := range pattern.Cliques {
@@ -108,7 +109,7 @@ func (k *kkt) reset() {
 func (k *kkt) factorize() int {
 	k.factor.AddEntries(k.values)
 	k.factor.Diagonal(k.assembled)
-	abs, rel, rep, repRel := tune("ABS", 1e-9), tune("REL", 1e-15), tune("REP", 1e-6), tune("RR", 1e-10)
+	abs, rel, rep, repRel := tune("ABS", 1e-9), k.relative, tune("REP", 1e-6), tune("RR", 1)
 	for i, assembled := range k.assembled {
 		size := math.Abs(assembled + k.diagonal[i])
 		shift := rel * size
@@ -123,7 +124,11 @@ func (k *kkt) factorize() int {
 		k.diagonal[i] += shift
 	}
 	k.factor.AddDiagonal(k.diagonal)
-	return k.factor.Factorize(k.floor, k.replacement)
+	replaced := k.factor.Factorize(k.floor, k.replacement)
+	if replaced > 0 {
+		k.relative = min(k.relative*tune("RU", 10), tune("RX", 1e-12))
+	}
+	return replaced
 }
 
 // solve sets u = K⁻¹·u, on the positions of w.

@@ -13,6 +13,8 @@ type newton struct {
 	cones []cone
 	kkt   *kkt
 
+	embedded bool // otherwise τ is fixed and κ is 0
+
 	lin         linearization
 	goal        goal
 	directions  [2]direction
@@ -39,6 +41,14 @@ func newNewton(p *problem, at *iterate, cones []cone, k *kkt) *newton {
 	return n
 }
 
+// eta returns the fraction of the residuals that a direction removes.
+func (n *newton) eta(sigma float64) float64 {
+	if n.embedded {
+		return 1 - sigma
+	}
+	return 1
+}
+
 // assemble forms K and the vectors that every direction shares.
 func (n *newton) assemble() {
 	at := n.at
@@ -58,8 +68,12 @@ func (n *newton) assemble() {
 func (n *newton) predictor() *direction {
 	d := &n.directions[0]
 	constant := n.aim(d, 0, 0, nil)
-	n.kkt.solvePair(d.dw, n.perDelta)
-	n.denominator = n.at.complementarity + 2*n.lin.xr + n.lin.rxrs - dense.Dot(n.gradient, n.perDelta)
+	if n.embedded {
+		n.kkt.solvePair(d.dw, n.perDelta)
+		n.denominator = n.at.complementarity + 2*n.lin.xr + n.lin.rxrs - dense.Dot(n.gradient, n.perDelta)
+	} else {
+		n.kkt.solve(d.dw)
+	}
 	n.complete(d, 1, constant, &n.goal)
 	return d
 }
@@ -70,7 +84,7 @@ func (n *newton) corrector(previous *direction, sigma, mu float64) *direction {
 	d := &n.directions[1-previous.slot]
 	constant := n.aim(d, sigma, mu, previous)
 	n.kkt.solve(d.dw)
-	n.complete(d, 1-sigma, constant, &n.goal)
+	n.complete(d, n.eta(sigma), constant, &n.goal)
 	return d
 }
 
@@ -90,7 +104,7 @@ func (n *newton) aim(d *direction, sigma, mu float64, previous *direction) float
 		n.p.p.AddMulSym(n.px, previous.dw)
 		n.secondOrder = dense.Dot(n.px, previous.dw[:len(n.px)])
 	}
-	eta := 1 - sigma
+	eta := n.eta(sigma)
 	dense.Combine2(d.dw, eta, n.rho, 1, g.image)
 	return g.tr - eta*n.lin.rxrs - n.secondOrder
 }
@@ -98,16 +112,19 @@ func (n *newton) aim(d *direction, sigma, mu float64, previous *direction) float
 // complete finishes a direction whose dw holds the solution for δ = 0.
 func (n *newton) complete(d *direction, eta, constant float64, g *goal) {
 	at := n.at
-	d.delta = (dense.Dot(n.gradient, d.dw) + constant) / n.denominator
-	d.omega = eta + d.delta
-	dense.Axpy(d.delta, n.perDelta, d.dw)
-	d.dkappa = -d.delta * at.kappa
-	if g != nil {
+	d.delta, d.dkappa = 0, 0
+	if n.embedded {
+		d.delta = (dense.Dot(n.gradient, d.dw) + constant) / n.denominator
+		dense.Axpy(d.delta, n.perDelta, d.dw)
+		d.dkappa = -d.delta * at.kappa
+	}
+	if n.embedded && g != nil {
 		d.dkappa += g.sigmaMu/at.tau - at.kappa
 		if g.previous != nil {
 			d.dkappa -= g.previous.delta * g.previous.dkappa
 		}
 	}
+	d.omega = eta + d.delta
 	clear(d.image)
 	d.dxr = 0
 	for _, c := range n.cones {
@@ -135,8 +152,9 @@ func (n *newton) scalarDefect(d *direction) float64 {
 }
 
 // refine corrects d until it changes r as intended, to within allowed on each
-// side or as nearly as it can. It overwrites the other direction.
-func (n *newton) refine(d *direction, allowed sides[float64]) {
+// side or as nearly as it can. It overwrites the other direction, and
+// reports whether it changed d.
+func (n *newton) refine(d *direction, allowed sides[float64]) (changed bool) {
 	v := n.at.variables
 	correction := &n.directions[1-d.slot]
 	n.residualChange(n.defect, d)
@@ -147,7 +165,7 @@ func (n *newton) refine(d *direction, allowed sides[float64]) {
 	size := weighted(n.defect, n.defect)
 	for range int(tune("REF", 5)) {
 		if size <= 1 {
-			return
+			break
 		}
 		n.refined++
 		copy(correction.dw, n.defect)
@@ -156,15 +174,17 @@ func (n *newton) refine(d *direction, allowed sides[float64]) {
 		n.residualChange(n.effect, correction)
 		weight := weighted(n.defect, n.effect) / weighted(n.effect, n.effect)
 		if math.IsNaN(weight) || math.IsInf(weight, 0) {
-			return
+			break
 		}
 		n.merge(d, correction, weight)
+		changed = true
 		dense.Axpy(-weight, n.effect, n.defect)
 		before := size
 		if size = weighted(n.defect, n.defect); size > tune("RG", 0.5)*before {
-			return
+			break
 		}
 	}
+	return changed
 }
 
 func (n *newton) merge(d, correction *direction, weight float64) {

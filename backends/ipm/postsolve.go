@@ -12,7 +12,7 @@ func (s *solver) postsolve(at point, claim conic.Status) *conic.Solution {
 	solution := &conic.Solution{Claim: claim, Iterations: s.iterations}
 	divisor := at.tau
 	if claim == conic.Infeasible || claim == conic.Unbounded {
-		divisor = s.at.kappa
+		divisor = 1 // any positive multiple of a ray is a ray
 	}
 	variables := len(p.q)
 	if claim != conic.Infeasible {

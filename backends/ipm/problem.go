@@ -13,6 +13,9 @@ type problem struct {
 	singles   []single
 	quadratic bool
 	scale     scaling
+
+	roomy    bool
+	headroom sides[float64] // the start over the expected size of the solution
 }
 
 // block is one connected part of an LMI or PSD variable.
@@ -27,6 +30,14 @@ type part struct {
 	variable bool    // a PSD variable, indexed by rows; otherwise an LMI
 	source   int     // which one
 	indices  []int32 // its rows and columns
+}
+
+// roles returns the values for the sides that a block's S and X belong to.
+func roles[T any](b *block, s *sides[T]) (slack, multiplier *T) {
+	if b.variable {
+		return &s.dual, &s.primal
+	}
+	return &s.primal, &s.dual
 }
 
 // single is a part of order 1, which became a variable if it belongs to a PSD
@@ -44,8 +55,23 @@ func (p *problem) offset(b *block) int {
 	return 0
 }
 
-func presolve(source *conic.Problem) *problem {
+// slackHeadroom is how far the slacks of the blocks start above the expected
+// size of the solution. The plain method is quickest when it can shrink onto
+// the solution from outside.
+const slackHeadroom = 100
+
+// presolve prepares source for a start with headroom, if that is wanted and the
+// problem has blocks.
+func presolve(source *conic.Problem, roomy bool) *problem {
 	p := split(source)
+	p.roomy, p.headroom = roomy && len(p.blocks) > 0, sides[float64]{1, 1}
+	if p.roomy {
+		p.headroom = sides[float64]{tune("DS", 1), tune("DS", 1)}
+		for _, b := range p.blocks {
+			slack, _ := roles(b, &p.headroom)
+			*slack = tune("PS", slackHeadroom)
+		}
+	}
 	p.equilibrate()
 	for _, b := range p.blocks {
 		factorDenseMatrices(&b.Block)

@@ -61,13 +61,19 @@ func (s *solver) assess() progress {
 	now.residual.dual = residual.dual / (at.tau * (1 + max(s.constantNorm.dual, scale.dual*unscaledNorm(at.px, scale.w)/at.tau)))
 
 	now.ray = sides[float64]{math.Inf(1), math.Inf(1)}
-	if at.kappa > at.tau {
-		if cost.primal < 0 {
-			now.ray.primal = max(maxNorm(at.r[v:]), maxNorm(at.px), at.tau) / -cost.primal
+	if cost.primal < 0 {
+		violation := max(maxNorm(at.px), at.blockShift.primal)
+		for i, b := range p.b {
+			raise(&violation, at.r[v+i]+at.tau*b)
 		}
-		if cost.dual < 0 {
-			now.ray.dual = max(maxNorm(at.r[:v]), at.tau) / -cost.dual
+		now.ray.primal = violation / -cost.primal
+	}
+	if cost.dual < 0 {
+		violation := at.blockShift.dual
+		for j, q := range p.q {
+			raise(&violation, at.r[j]-at.px[j]-at.tau*q)
 		}
+		now.ray.dual = violation / -cost.dual
 	}
 	return now
 }
@@ -108,7 +114,7 @@ func (s *solver) giveUp(stop conic.Stop) *conic.Solution {
 			return answer
 		}
 	}
-	if s.at.kappa > s.at.tau && stop == conic.StopStalled {
+	if s.best.merit < s.best.error && stop == conic.StopStalled {
 		for _, claim := range []conic.Status{conic.Infeasible, conic.Unbounded} {
 			if answer := s.checked(s.current(), claim); answer != nil {
 				return answer
@@ -157,15 +163,14 @@ func (s *solver) track(now progress) (stalled bool) {
 		s.savePrevious()
 	}
 	merit := min(now.worst(), now.ray.primal, now.ray.dual)
-	if s.iterations == 0 || merit < 0.7*best.merit || best.merit > 1e-2 {
+	if s.iterations == 0 || merit < tune("PI", 0.6)*best.merit || best.merit > 1e-2 {
 		best.merit, best.improved = merit, s.iterations
 	}
 	patience := int(tune("PAT", 8))
-	if best.merit <= conic.Leeway*s.tolerance/10 {
-		patience = 2
+	if best.error <= conic.Leeway*s.tolerance*tune("PL", 0.3) {
+		patience = int(tune("PN", 1))
 	}
-	mu := s.at.complementarity / float64(s.degree+1)
-	return s.iterations-best.improved >= patience || !(mu > 1e-40)
+	return s.iterations-best.improved >= patience || !(s.at.complementarity > 1e-40)
 }
 
 func (s *solver) savePrevious() {
@@ -179,7 +184,7 @@ func (s *solver) savePrevious() {
 	copy(saved.w, s.last.w)
 	saved.tau = s.last.tau
 	for k, b := range s.blocks.blocks {
-		_, by := roles(b, &s.last.by)
+		_, by := roles(b.block, &s.last.by)
 		back := by.back()
 		dense.Combine2(saved.multipliers[k].Data, back.keep, b.x.matrix.Data, back.step, b.op.top(b.shares[s.last.d.slot].dx).Data)
 	}

@@ -18,6 +18,7 @@ type psd struct {
 
 	pattern  ldl.Pattern
 	symbolic *ldl.Symbolic // of a sparse slack, or nil
+	constant float64       // the norm of Const
 	unscale  float64       // the largest entry of I in the original's units
 
 	s       slack
@@ -54,6 +55,7 @@ func planPSD(p *problem, b *block) *psd {
 	c := &psd{block: b, op: newOperator(&b.Block, p.offset(b)), current: -1}
 	c.plan = newSchurPlan(c.op)
 	c.pattern, c.symbolic = analyzeSlack(c.op, &b.Block)
+	c.constant = b.constantNorm()
 	least := slices.Min(b.scale)
 	c.unscale = p.scale.slack(b.variable) / (least * least)
 	return c
@@ -68,10 +70,20 @@ func (c *psd) bytes() int64 {
 	return 8 * (6*size*n + 4*n*n)
 }
 
+// directionCost estimates the nanoseconds that the block adds to each direction.
+func (c *psd) directionCost() float64 {
+	n, size := float64(c.Order), float64(c.op.size())
+	passes := 2*scalarCost*float64(len(c.op.coef.Value)+len(c.op.entries)) + 12*scalarCost*n*n + 500
+	if c.symbolic != nil {
+		return passes + streamFlopCost*4*n*float64(c.symbolic.Nonzeros()+2*len(c.op.entries))
+	}
+	return passes + gemmFlopCost*n*n*(7*n+6*(size-n))
+}
+
 // cost estimates the nanoseconds that the block takes in one iteration.
 func (c *psd) cost() float64 {
-	n, size := float64(c.Order), float64(c.op.size())
-	return c.plan.cost + gemmFlopCost*(16*n*n*size+2*n*(size-n)*(size-n)) + 2000
+	n, extra := float64(c.Order), float64(c.op.atoms.Rows)
+	return c.plan.cost + 2*c.directionCost() + gemmFlopCost*n*(n*n+4*n*extra+2*extra*extra)
 }
 
 // allocate makes the block's matrices, with S = Const.
@@ -122,14 +134,6 @@ func (c *psd) sign() float64 {
 		return -1
 	}
 	return 1
-}
-
-// roles returns the values for the sides that S and X belong to.
-func roles[T any](c *psd, s *sides[T]) (slack, multiplier *T) {
-	if c.variable {
-		return &s.dual, &s.primal
-	}
-	return &s.primal, &s.dual
 }
 
 func (c *psd) measure() {
@@ -227,7 +231,7 @@ func (c *psd) merge(d, correction *direction, weight float64) {
 
 func (c *psd) limit(d *direction, steps *sides[float64]) {
 	c.setChange(d.slot)
-	slack, multiplier := roles(c, steps)
+	slack, multiplier := roles(c.block, steps)
 	*slack = c.s.longestStep(d.delta, *slack)
 	*multiplier = c.x.longestStep(c.op.top(c.shares[d.slot].dx), c.op.top(c.second), 0, *multiplier)
 }
@@ -235,7 +239,7 @@ func (c *psd) limit(d *direction, steps *sides[float64]) {
 func (c *psd) advance(d *direction, by sides[move]) bool {
 	c.setChange(d.slot)
 	share := &c.shares[d.slot]
-	slack, multiplier := roles(c, &by)
+	slack, multiplier := roles(c.block, &by)
 	// dS = dS' + δS was formed at the point before any move that is being undone.
 	c.theta = slack.keep*c.theta + slack.step*share.dtheta
 	if slack.step >= 0 {

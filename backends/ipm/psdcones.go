@@ -155,10 +155,12 @@ func (c *psdCones) measure(at *iterate) {
 		for i, member := range b.op.members {
 			cost -= at.w[member] * b.image[i]
 		}
-		_, costs := roles(b, &at.blockCost)
+		_, costs := roles(b.block, &at.blockCost)
 		*costs += cost / at.tau
-		residual, _ := roles(b, &at.blockResidual)
+		residual, _ := roles(b.block, &at.blockResidual)
 		raise(residual, b.theta*b.unscale)
+		shift, _ := roles(b.block, &at.blockShift)
+		raise(shift, b.theta+at.tau*b.constant)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/ldl"
 )
 
 // solver is one run of the interior-point method.
@@ -17,12 +18,15 @@ type solver struct {
 	log           logger
 	clock         clock
 
-	at         iterate
-	cones      []cone
-	blocks     *psdCones
-	degree     int
-	newton     *newton
-	correctors int // extra ones that an iteration may take
+	at     iterate
+	cones  []cone
+	blocks *psdCones
+	degree int
+	newton *newton
+
+	correctorShare float64 // the cost of a corrector over that of an iteration
+	leastSigma     float64
+	shortSteps     int // in a row, on a side that is still infeasible
 
 	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
 	last         lastStep
@@ -33,14 +37,14 @@ type solver struct {
 
 // setUp presolves and analyses the problem, and allocates all that the
 // iterations need if it fits in memory.
-func (s *solver) setUp(kept *analysis, memoryLimit int64) error {
-	p := presolve(s.source)
+func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
+	p := presolve(s.source, roomy)
 	s.p = p
 	s.clock.charge(presolvePhase)
 
 	variables, size := len(p.q), len(p.q)+len(p.b)
 	s.at = iterate{
-		variables: variables, tau: 1, kappa: 1,
+		variables: variables, tau: 1,
 		w: make([]float64, size), a: make([]float64, size), r: make([]float64, size), px: make([]float64, variables),
 	}
 	s.last.w = make([]float64, size)
@@ -60,7 +64,13 @@ func (s *solver) setUp(kept *analysis, memoryLimit int64) error {
 		s.degree += c.degree()
 	}
 	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept))
-	s.correctors = int(tune("NC", 0))
+	s.correctorShare = s.estimateCorrectorShare(kept.symbolic)
+	if s.leastSigma = tune("SL", 1e-4); len(p.blocks) > 0 {
+		s.leastSigma = tune("SM", 0.01)
+	}
+	if !p.roomy {
+		s.embed()
+	}
 	s.clock.charge(analysisPhase)
 	return nil
 }
@@ -105,6 +115,9 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		}
 		s.clock.charge(checkPhase)
 
+		if s.labouring(now, steps) {
+			s.embed()
+		}
 		s.newton.assemble()
 		s.clock.charge(assemblyPhase)
 		s.newton.replaced = s.newton.kkt.factorize()
@@ -120,6 +133,43 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 	}
 }
 
+// labouring reports whether the plain method has long failed to make a side
+// feasible, as it does when the start is too small or there is no solution.
+func (s *solver) labouring(now progress, steps sides[float64]) bool {
+	short := func(step, residual float64) bool { return step < tune("SS", 0.3) && residual > tune("SR", 1e-5) }
+	if s.shortSteps++; !short(steps.primal, now.residual.primal) && !short(steps.dual, now.residual.dual) || s.iterations == 0 {
+		s.shortSteps = 0
+	}
+	return !s.newton.embedded && s.shortSteps >= int(tune("SN", 3))
+}
+
+// embed frees τ, and centres κ.
+func (s *solver) embed() {
+	s.newton.embedded = true
+	s.at.kappa = 1
+	if s.iterations > 0 {
+		mu := s.at.complementarity / float64(s.degree)
+		s.at.kappa = mu / s.at.tau
+		s.at.complementarity += mu
+	}
+	s.degree++
+}
+
+func (s *solver) mu() float64 { return s.at.complementarity / float64(s.degree) }
+
+// estimateCorrectorShare compares operation counts, never clocks, so that the
+// iterates are the same on every run.
+func (s *solver) estimateCorrectorShare(k *ldl.Symbolic) float64 {
+	nonzeros := float64(k.Nonzeros())
+	corrector := 2*scalarCost*float64(len(s.p.a.Value)+len(s.p.p.Value)+8*len(s.at.w)) + 8*streamFlopCost*nonzeros
+	rest := 1.5*gemmFlopCost*k.Flops() + 4*scalarCost*nonzeros
+	for _, b := range s.blocks.blocks {
+		corrector += b.directionCost()
+		rest += b.cost() - 2*b.directionCost()
+	}
+	return corrector / (rest + 2*corrector)
+}
+
 func stopFor(ctx context.Context) conic.Stop {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return conic.StopLimit
@@ -131,7 +181,7 @@ func stopFor(ctx context.Context) conic.Stop {
 func (s *solver) measure() {
 	at, p := &s.at, s.p
 	clear(at.a)
-	at.complementarity, at.blockCost, at.blockResidual = at.tau*at.kappa, sides[float64]{}, sides[float64]{}
+	at.complementarity, at.blockCost, at.blockResidual, at.blockShift = at.tau*at.kappa, sides[float64]{}, sides[float64]{}, sides[float64]{}
 	for _, c := range s.cones {
 		c.measure(at)
 	}

@@ -20,49 +20,60 @@ type search struct {
 
 func (s search) shorter() float64 { return min(s.steps.primal, s.steps.dual) }
 
-// findDirection takes Mehrotra's predictor and corrector, and corrects again
-// while that lengthens the step and is cheap beside a factorisation.
+// remaining estimates the fraction of the errors that the step leaves.
+func (s search) remaining() float64 {
+	const fraction = 0.97
+	return 1 - (1-s.sigma)*(min(1, fraction*s.steps.primal)+min(1, fraction*s.steps.dual))/2
+}
+
+// findDirection takes Mehrotra's predictor and corrector. It then corrects the
+// corrector, for as long as the gain is worth more than the time: each pass
+// solves the nonlinear equations of the central path a little better with the
+// same factorisation, and aims further along the path once a full step is near.
 func (s *solver) findDirection() search {
-	mu := s.at.complementarity / float64(s.degree+1)
-	best := s.searchAlong(s.newton.predictor())
-	reach := min(1, best.shorter())
-	if tune("AV", 0) > 0 {
-		reach = (min(1, best.steps.primal) + min(1, best.steps.dual)) / 2
-	}
-	sigma := max(math.Pow(1-reach, tune("EX", 3)), tune("SM", 1e-6))
+	mu, allowed := s.mu(), s.allowedDefect()
+	best := s.searchAlong(s.newton.predictor(), 0)
+	missed := 1 - (min(1, best.steps.primal)+min(1, best.steps.dual))/2
+	sigma := max(math.Pow(missed, tune("EX", 2)), s.leastSigma)
 	d := s.newton.corrector(best.d, sigma, mu)
-	s.newton.refine(d, s.allowedDefect(sigma))
-	best = s.searchAlong(d)
-	for range s.correctors {
-		if best.shorter() >= tune("CS", 0.95) {
+	s.newton.refine(d, allowed)
+	best = s.searchAlong(d, sigma)
+
+	share := min(s.correctorShare*tune("CW", 1), 0.5)
+	for range int(tune("NC", 5)) {
+		left := best.remaining()
+		if left < max(share, tune("RM", 0.03)) {
 			break
 		}
-		next := s.searchAlong(s.newton.corrector(best.d, sigma, mu))
-		if next.shorter() < 1.01*best.shorter() {
+		if best.shorter() >= tune("CS", 0.9) {
+			sigma = max(sigma*tune("SD", 0.3), s.leastSigma)
+		}
+		next := s.searchAlong(s.newton.corrector(best.d, sigma, mu), sigma)
+		if !(next.remaining() < left) {
 			break
 		}
-		before := s.newton.refined
-		s.newton.refine(next.d, s.allowedDefect(sigma))
-		if best = next; s.newton.refined != before {
-			best = s.searchAlong(next.d)
+		if best = next; s.newton.refine(best.d, allowed) {
+			best = s.searchAlong(best.d, sigma)
+		}
+		if best.remaining() > math.Pow(left, 1+share*tune("CG", 0.5)) {
+			break
 		}
 	}
-	best.sigma = sigma
 	return best
 }
 
 // allowedDefect returns the error in each side's equations that does no harm:
 // a fraction of the residual that is left, or of the one that will be accepted.
-func (s *solver) allowedDefect(float64) sides[float64] {
+func (s *solver) allowedDefect() sides[float64] {
 	at := &s.at
-	norm := func(r []float64) float64 {
-		return max(tune("RF", 0.01)*math.Sqrt(dense.Dot(r, r)), tune("RT", 0.01)*s.tolerance*at.tau, 1e-15)
+	allow := func(r []float64, size float64) float64 {
+		return max(tune("RF", 0.1)*math.Sqrt(dense.Dot(r, r)), tune("RT", 0.1)*s.tolerance*at.tau*size, 1e-16)
 	}
-	return sides[float64]{primal: norm(at.r[at.variables:]), dual: norm(at.r[:at.variables])}
+	return sides[float64]{allow(at.r[at.variables:], 1/s.p.headroom.primal), allow(at.r[:at.variables], 1/s.p.headroom.dual)}
 }
 
 // searchAlong finds the steps to the boundary.
-func (s *solver) searchAlong(d *direction) search {
+func (s *solver) searchAlong(d *direction, sigma float64) search {
 	s.clock.charge(directionPhase)
 	longest := stepToZero(s.at.kappa, d.dkappa, stepToZero(1, d.delta, longestStep))
 	steps := sides[float64]{longest, longest}
@@ -70,7 +81,7 @@ func (s *solver) searchAlong(d *direction) search {
 		c.limit(&s.at, d, &steps)
 	}
 	s.clock.charge(stepPhase)
-	return search{d: d, steps: steps}
+	return search{d, steps, sigma}
 }
 
 // takeStep moves most of the way to the boundary, and less if that turns out
