@@ -20,7 +20,7 @@ const (
 
 	// A fixed flow-control window spares gRPC's pings to estimate one, and
 	// bounds the data in flight.
-	windowSize = 1 << 20
+	windowSize = 4 << 20
 	bufferSize = 128 << 10
 )
 

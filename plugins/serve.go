@@ -15,6 +15,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/collector"
 	"github.com/reins/reins/plugins/internal/wire"
 )
 
@@ -27,6 +28,7 @@ func Serve(backend backends.Backend) {
 		fmt.Fprintf(os.Stderr, "%s is a backend for reins (protocol %d), which starts it; see 'reins backends'\n", os.Args[0], ProtocolVersion)
 		os.Exit(2)
 	}
+	collector.Tune()
 	go func() {
 		// The host holds stdin open for as long as it lives.
 		_, _ = io.Copy(io.Discard, os.Stdin)

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/internal/collector"
 	"github.com/reins/reins/plugins"
 )
 
@@ -36,6 +37,7 @@ type app struct {
 // Main runs the command named by the process's arguments and returns its exit status.
 func Main() int {
 	plugins.ServeIfChild()
+	collector.Tune()
 
 	// The first interrupt asks for the best result so far; a second ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -56,8 +56,8 @@ type Unpacker struct {
 // NewUnpacker returns an Unpacker that gets each message's bytes from receive.
 func NewUnpacker(receive func() ([]byte, error)) *Unpacker { return &Unpacker{receive: receive} }
 
-func unpack[T any](u *Unpacker, values []T, size int, decode func([]T, []byte)) {
-	for len(values) > 0 && u.err == nil {
+func unpack[T any](u *Unpacker, dst []T, size int, decode func([]T, []byte)) []T {
+	for values := dst; len(values) > 0 && u.err == nil; {
 		if len(u.rest) < size {
 			var next []byte
 			if next, u.err = u.receive(); len(u.rest) > 0 {
@@ -70,6 +70,7 @@ func unpack[T any](u *Unpacker, values []T, size int, decode func([]T, []byte)) 
 		decode(values[:count], u.rest)
 		values, u.rest = values[count:], u.rest[count*size:]
 	}
+	return dst
 }
 
 // finish returns the first error, or one for bytes that no array took.
@@ -88,65 +89,58 @@ func array[T any](n uint32) []T {
 	return make([]T, n)
 }
 
-func (p Packer) floats(values []float64) {
-	pack(p, values, 8, func(data []byte, values []float64) {
-		for i, value := range values {
-			binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(value))
-		}
-	})
-}
-
-func (u *Unpacker) floats(values []float64) []float64 {
-	unpack(u, values, 8, func(values []float64, data []byte) {
-		for i := range values {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
-		}
-	})
-	return values
-}
-
-func (p Packer) ints(values []int32) {
-	pack(p, values, 4, func(data []byte, values []int32) {
-		for i, value := range values {
-			binary.LittleEndian.PutUint32(data[4*i:], uint32(value))
-		}
-	})
-}
-
-func (u *Unpacker) ints(values []int32) []int32 {
-	unpack(u, values, 4, func(values []int32, data []byte) {
-		for i := range values {
-			values[i] = int32(binary.LittleEndian.Uint32(data[4*i:]))
-		}
-	})
-	return values
-}
-
 const termSize = 20
 
-func (p Packer) terms(terms []conic.Term) {
-	pack(p, terms, termSize, func(data []byte, terms []conic.Term) {
-		for i, term := range terms {
-			record := (*[termSize]byte)(data[termSize*i:])
-			binary.LittleEndian.PutUint32(record[0:], uint32(term.Index))
-			binary.LittleEndian.PutUint32(record[4:], uint32(term.A))
-			binary.LittleEndian.PutUint32(record[8:], uint32(term.B))
-			binary.LittleEndian.PutUint64(record[12:], math.Float64bits(term.Coef))
-		}
-	})
+func (p Packer) floats(values []float64)  { pack(p, values, 8, encodeFloats) }
+func (p Packer) ints(values []int32)      { pack(p, values, 4, encodeInts) }
+func (p Packer) terms(terms []conic.Term) { pack(p, terms, termSize, encodeTerms) }
+
+func (u *Unpacker) floats(dst []float64) []float64      { return unpack(u, dst, 8, decodeFloats) }
+func (u *Unpacker) ints(dst []int32) []int32            { return unpack(u, dst, 4, decodeInts) }
+func (u *Unpacker) terms(dst []conic.Term) []conic.Term { return unpack(u, dst, termSize, decodeTerms) }
+
+func encodeFloats(data []byte, values []float64) {
+	for i, value := range values {
+		binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(value))
+	}
 }
 
-func (u *Unpacker) terms(terms []conic.Term) []conic.Term {
-	unpack(u, terms, termSize, func(terms []conic.Term, data []byte) {
-		for i := range terms {
-			record := (*[termSize]byte)(data[termSize*i:])
-			terms[i] = conic.Term{
-				Index: int32(binary.LittleEndian.Uint32(record[0:])),
-				A:     int32(binary.LittleEndian.Uint32(record[4:])),
-				B:     int32(binary.LittleEndian.Uint32(record[8:])),
-				Coef:  math.Float64frombits(binary.LittleEndian.Uint64(record[12:])),
-			}
+func decodeFloats(values []float64, data []byte) {
+	for i := range values {
+		values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
+	}
+}
+
+func encodeInts(data []byte, values []int32) {
+	for i, value := range values {
+		binary.LittleEndian.PutUint32(data[4*i:], uint32(value))
+	}
+}
+
+func decodeInts(values []int32, data []byte) {
+	for i := range values {
+		values[i] = int32(binary.LittleEndian.Uint32(data[4*i:]))
+	}
+}
+
+func encodeTerms(data []byte, terms []conic.Term) {
+	for i, term := range terms {
+		record := (*[termSize]byte)(data[termSize*i:])
+		binary.LittleEndian.PutUint32(record[0:], uint32(term.Index))
+		binary.LittleEndian.PutUint32(record[4:], uint32(term.A))
+		binary.LittleEndian.PutUint32(record[8:], uint32(term.B))
+		binary.LittleEndian.PutUint64(record[12:], math.Float64bits(term.Coef))
+	}
+}
+
+func decodeTerms(terms []conic.Term, data []byte) {
+	for i := range terms {
+		record := (*[termSize]byte)(data[termSize*i:])
+		terms[i] = conic.Term{
+			Index: int32(binary.LittleEndian.Uint32(record[0:])),
+			A:     int32(binary.LittleEndian.Uint32(record[4:])),
+			B:     int32(binary.LittleEndian.Uint32(record[8:])),
+			Coef:  math.Float64frombits(binary.LittleEndian.Uint64(record[12:])),
 		}
-	})
-	return terms
+	}
 }
