@@ -92,7 +92,7 @@ func (s *Symbolic) findRuns(members []int32) (runOf []int32, runs []run) {
 
 // Reset sets the matrix to zero.
 func (f *Factor) Reset() {
-	f.spread(len(f.values), clearGrain, f.jobs.reset)
+	spread(len(f.values), clearGrain, f.jobs.reset)
 }
 
 // clearGrain is the number of values that one task of Reset clears.
@@ -118,7 +118,7 @@ func (f *Factor) AddDiagonal(d []float64) {
 	}
 }
 
-// Diagonal copies the diagonal of the matrix to dst, or after a factorization its pivots.
+// Diagonal copies the diagonal of the matrix, before it is factored, to dst.
 func (f *Factor) Diagonal(dst []float64) {
 	for i, at := range f.s.diagonal {
 		dst[i] = f.values[at]

@@ -7,9 +7,11 @@
 //
 // An index is a row of the matrix as the caller numbers it, and its rank is its
 // place in the elimination order. Consecutive ranks whose columns of L have one
-// structure form a panel: a row-major array with a row per column of L. That
-// row holds the pivot on the diagonal and the negated column to its right, so
-// that substitution only adds. What lies left of the diagonal is never read.
-// Wide supernodes are cut into several panels, which keeps a dense matrix to
-// about half its square.
+// structure form a panel: a row-major array with a row per column of L, and a
+// column per index in that structure. Wide supernodes are cut into several
+// panels, which keeps a dense matrix to about half its square.
+//
+// The matrix is assembled on and to the right of the panels' diagonals. Once
+// factored, a panel holds -L' to the right of its diagonal, and -LD on it and to
+// its left. The signs let substitution only add.
 package ldl

@@ -20,10 +20,10 @@ func (f *Factor) Inverse(dst dense.Matrix) {
 	m.x = dst
 	for hi := int32(len(s.panels)); hi > 0; hi = m.block.lo {
 		m.block = s.blockBefore(hi)
-		f.spread(dst.Cols-int(s.ranksOf(m.block).hi), inverseColumns, m.jobs.extend)
+		spread(dst.Cols-int(s.ranksOf(m.block).hi), inverseColumns, m.jobs.extend)
 		m.invertBlock()
 	}
-	f.spread(dst.Rows, inverseRows, m.jobs.unpermute)
+	spread(dst.Rows, inverseRows, m.jobs.unpermute)
 	m.x = dense.Matrix{}
 }
 
@@ -77,18 +77,18 @@ func (m *multiSolver) invertBlock() {
 	}
 	for t := m.block.lo; t < m.block.hi; t++ {
 		p := &s.panels[t]
-		a := m.f.matrix(p)
 		if p.wide() {
-			forwardRows(a, span{0, p.width}, y)
+			dense.SolveLeft(dense.NoTrans, m.f.triangle(p), y)
+			m.f.scaleRows(p, y)
 			continue
 		}
-		for k := range a.Rows {
+		for k := range int(p.width) {
 			from := y.Row(int(p.first-ranks.lo) + k)
 			for j, i := range s.indicesOf(p)[k+1:] {
 				if s.rank[i] >= ranks.hi {
 					break
 				}
-				dense.Axpy(a.At(k, k+1+j), from, y.Row(int(s.rank[i]-ranks.lo)))
+				dense.Axpy(m.f.values[p.values+k*int(p.height+1)+1+j], from, y.Row(int(s.rank[i]-ranks.lo)))
 			}
 		}
 	}

@@ -129,13 +129,12 @@ func TestBadPivots(t *testing.T) {
 			if f.Cholesky() {
 				t.Errorf("%s: Cholesky accepted a diagonal of %g", c.name, bad)
 			}
-			replacement, pivots := make([]float64, m.N), make([]float64, m.N)
+			replacement := make([]float64, m.N)
 			replacement[i] = 1e9
 			m.assemble(f)
 			replaced := f.Factorize(make([]float64, m.N), replacement)
-			f.Diagonal(pivots)
-			if replaced != 1 || pivots[i] != sign*1e9 || floats.HasNaN(pivots) {
-				t.Errorf("%s: replaced %d pivots and left %g, want 1 and %g", c.name, replaced, pivots[i], sign*1e9)
+			if replaced != 1 || f.reciprocal[i] != sign/1e9 || floats.HasNaN(f.reciprocal) {
+				t.Errorf("%s: replaced %d pivots and left %g, want 1 and %g", c.name, replaced, 1/f.reciprocal[i], sign*1e9)
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // wide reports whether many right-hand sides go through the panel by matrix products.
-func (p *panel) wide() bool { return p.width > leafRows }
+func (p *panel) wide() bool { return p.width > 12 }
 
 // multiSolver substitutes for many right-hand sides at once: the columns of a
 // matrix with a row per index.
@@ -36,7 +36,7 @@ func (f *Factor) SolveMany(b dense.Matrix) {
 		m.multipliers[k] = f.values[at]
 	}
 	m.x = b
-	f.spread(b.Cols, m.columns, m.jobs.solve)
+	spread(b.Cols, m.columns, m.jobs.solve)
 	m.x = dense.Matrix{}
 }
 
@@ -116,9 +116,10 @@ func (m *multiSolver) forward(worker int, x dense.Matrix) {
 		}
 		if p.wide() {
 			y := m.gather(worker, indices, x)
-			a := m.f.matrix(p)
-			forwardRows(a, span{0, p.width}, y)
-			spreadRows(a, span{0, p.width}, span{p.width, p.height}, y)
+			own, later := cut(y, p)
+			dense.SolveLeft(dense.NoTrans, m.f.triangle(p), own)
+			m.f.scaleRows(p, own)
+			dense.Gemm(dense.Trans, dense.NoTrans, 1, m.f.rectangle(p), own, 1, later)
 			releaseRows(indices, y, x)
 		}
 	}
@@ -129,16 +130,17 @@ func (m *multiSolver) backward(worker int, panels span, x dense.Matrix) {
 	s := m.f.s
 	for t := panels.hi - 1; t >= panels.lo; t-- {
 		p := &s.panels[t]
-		a, indices := m.f.matrix(p), s.indicesOf(p)
+		indices := s.indicesOf(p)
 		if p.wide() {
-			y := m.gather(worker, indices, x)
-			collectRows(a, span{0, p.width}, span{p.width, p.height}, y)
-			backwardRows(a, span{0, p.width}, y)
-			releaseRows(indices[:p.width], y, x)
+			own, later := cut(m.gather(worker, indices, x), p)
+			dense.Gemm(dense.NoTrans, dense.NoTrans, 1, m.f.rectangle(p), later, 1, own)
+			m.f.scaleRows(p, own)
+			dense.SolveLeft(dense.Trans, m.f.triangle(p), own)
+			releaseRows(indices[:p.width], own, x)
 			continue
 		}
-		for k := a.Rows - 1; k >= 0; k-- {
-			dense.AddRows(x.Row(int(indices[k])), indices[k+1:], a.Row(k)[k+1:], x)
+		for k := int(p.width) - 1; k >= 0; k-- {
+			dense.AddRows(x.Row(int(indices[k])), indices[k+1:], m.f.values[s.diagonal[indices[k]]+1:], x)
 		}
 	}
 }
@@ -158,57 +160,14 @@ func releaseRows(indices []int32, y, x dense.Matrix) {
 	}
 }
 
-// In the functions below, a is a panel and y has a row for each of its columns.
-
-// forwardRows substitutes forward through one triangle of a.
-func forwardRows(a dense.Matrix, rows span, y dense.Matrix) {
-	if rows.len() > leafRows {
-		head, tail := halve(rows)
-		forwardRows(a, head, y)
-		spreadRows(a, head, tail, y)
-		forwardRows(a, tail, y)
-		return
-	}
-	var coef [leafRows]float64
-	leaf := rowsOf(y, rows)
-	for j := 1; j < leaf.Rows; j++ {
-		for k := range j {
-			coef[k] = a.At(int(rows.lo)+k, int(rows.lo)+j)
-		}
-		dense.AddRows(leaf.Row(j), counting[:j], coef[:j], leaf)
+// scaleRows is timesDiagonal for the rows of y.
+func (f *Factor) scaleRows(p *panel, y dense.Matrix) {
+	for k := range int(p.width) {
+		dense.Scale(f.values[p.values+k*int(p.height+1)], y.Row(k))
 	}
 }
 
-// backwardRows substitutes backward through one triangle of a.
-func backwardRows(a dense.Matrix, rows span, y dense.Matrix) {
-	if rows.len() > leafRows {
-		head, tail := halve(rows)
-		backwardRows(a, tail, y)
-		collectRows(a, head, tail, y)
-		backwardRows(a, head, y)
-		return
-	}
-	leaf := rowsOf(y, rows)
-	for k := leaf.Rows - 2; k >= 0; k-- {
-		j := int(rows.lo) + k
-		dense.AddRows(leaf.Row(k), counting[k+1:leaf.Rows], a.Row(j)[j+1:rows.hi], leaf)
-	}
-}
-
-// spreadRows adds the effect of the head rows of y to its tail rows.
-func spreadRows(a dense.Matrix, head, tail span, y dense.Matrix) {
-	dense.Gemm(dense.Trans, dense.NoTrans, 1, part(a, head, tail), rowsOf(y, head), 1, rowsOf(y, tail))
-}
-
-// collectRows adds the effect of the tail rows of y to its head rows.
-func collectRows(a dense.Matrix, head, tail span, y dense.Matrix) {
-	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, part(a, head, tail), rowsOf(y, tail), 1, rowsOf(y, head))
-}
-
-func part(a dense.Matrix, rows, columns span) dense.Matrix {
-	return a.Slice(int(rows.lo), int(rows.hi), int(columns.lo), int(columns.hi))
-}
-
-func rowsOf(a dense.Matrix, rows span) dense.Matrix {
-	return a.Slice(int(rows.lo), int(rows.hi), 0, a.Cols)
+// cut returns the rows of y at a panel's own indices, and the others.
+func cut(y dense.Matrix, p *panel) (own, later dense.Matrix) {
+	return y.Slice(0, int(p.width), 0, y.Cols), y.Slice(int(p.width), y.Rows, 0, y.Cols)
 }

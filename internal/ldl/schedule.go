@@ -32,9 +32,10 @@ type stage struct {
 type taskKind uint8
 
 const (
-	factorPanels taskKind = iota // apply the updates of each panel and factor it
-	factorColumns
-	updateColumns
+	factorSubtrees taskKind = iota // apply the updates of each panel and factor it
+	factorHead                     // apply a panel's products and factor its first columns
+	solveTail                      // finish some of its other columns
+	updateColumns                  // apply some updates to some columns
 )
 
 type task struct {
@@ -107,7 +108,7 @@ func (s *Symbolic) plan(subtrees []span) {
 	bottom := stage{cost: parallelCost}
 	var top int32
 	for _, panels := range subtrees {
-		bottom.tasks = append(bottom.tasks, task{kind: factorPanels, panels: panels})
+		bottom.tasks = append(bottom.tasks, task{kind: factorSubtrees, panels: panels})
 		top = panels.hi
 	}
 	s.stages = []stage{bottom}
@@ -152,10 +153,10 @@ func (s *Symbolic) planFactors(panels []int32) {
 	for _, t := range panels {
 		p := &s.panels[t]
 		w := float64(p.width)
-		head := task{kind: factorColumns, panels: span{t, t + 1}, columns: span{0, p.height}}
+		head := task{kind: factorHead, panels: span{t, t + 1}, columns: span{0, p.height}}
 		if cost := w * w * float64(p.height-p.width); cost > parallelCost && len(panels) < stageTasks {
 			head.columns.hi = p.width
-			tails.share(head, span{p.width, p.height}, stageTasks)
+			tails.share(task{kind: solveTail, panels: head.panels}, span{p.width, p.height}, stageTasks)
 			tails.cost += cost
 		}
 		heads.tasks = append(heads.tasks, head)

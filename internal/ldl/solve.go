@@ -6,6 +6,56 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
+// Substitution treats a panel in one of three ways, by its size: as links, by
+// loops through its indices, or by dense kernels on a gathered vector.
+const (
+	linkHeight  = 8  // the tallest panel that is kept as links
+	gatherWidth = 24 // the narrowest panel that is gathered
+	blockRows   = 4  // rows that the loops take at once
+)
+
+// A link is one entry of L: forward substitution adds it times x[earlier] to x[later].
+type link struct{ earlier, later, value int32 }
+
+// A step of substitution is the links of some panels and then one larger panel, or none.
+type step struct {
+	links span
+	panel int32
+}
+
+func (s *Symbolic) linked(p *panel) bool { return p.height <= linkHeight && s.size <= math.MaxInt32 }
+
+func (s *Symbolic) planSubstitution() {
+	var links, steps int
+	for t := range s.panels {
+		if p := &s.panels[t]; s.linked(p) {
+			links += int(p.width*p.height - p.width*(p.width+1)/2)
+		} else {
+			steps++
+		}
+	}
+	s.links, s.steps = make([]link, 0, links), make([]step, 0, steps+1)
+	var done int32
+	endStep := func(panel int32) {
+		s.steps = append(s.steps, step{links: span{done, int32(len(s.links))}, panel: panel})
+		done = int32(len(s.links))
+	}
+	for t := range s.panels {
+		p := &s.panels[t]
+		if !s.linked(p) {
+			endStep(int32(t))
+			continue
+		}
+		indices := s.indicesOf(p)
+		for k := range p.width {
+			for j := k + 1; j < p.height; j++ {
+				s.links = append(s.links, link{earlier: indices[k], later: indices[j], value: int32(p.values) + k*p.height + j})
+			}
+		}
+	}
+	endStep(none)
+}
+
 // Solve sets x = A⁻¹x.
 func (f *Factor) Solve(x []float64) {
 	f.forward(x)
@@ -47,153 +97,155 @@ func (f *Factor) divideByRoots(x []float64) {
 	}
 }
 
-// gathers reports whether substitution pays for gathering a vector on the panel's indices.
-func (p *panel) gathers() bool { return p.width >= 3 && p.height >= 16 }
-
 // forward sets x = L⁻¹x.
 func (f *Factor) forward(x []float64) {
-	s := f.s
-	for t := range s.panels {
-		p := &s.panels[t]
-		if p.gathers() {
-			f.forwardPanel(p, x)
-			continue
+	s, values := f.s, f.values
+	for _, st := range s.steps {
+		for _, l := range s.links[st.links.lo:st.links.hi] {
+			x[l.later] += values[l.value] * x[l.earlier]
 		}
-		indices := s.indicesOf(p)
-		for k, at := 0, p.values+1; k < int(p.width); k, at = k+1, at+int(p.height)+1 {
-			xk, below := x[indices[k]], indices[k+1:]
-			for j, v := range f.values[at:][:len(below)] {
-				x[below[j]] += v * xk
-			}
+		if st.panel == none {
+			break
+		}
+		p := &s.panels[st.panel]
+		blocked, indices := p.blockedRows(), s.indicesOf(p)
+		if blocked > 0 {
+			f.forwardBlocks(p, x)
+		}
+		for k := blocked; k < int(p.width); k++ {
+			addColumn(x, indices[k+1:], values[p.values+k*len(indices)+k+1:], x[indices[k]])
 		}
 	}
 }
 
 func (f *Factor) forwardPair(x, y []float64) {
-	s := f.s
+	s, values := f.s, f.values
 	y = y[:len(x)]
-	for t := range s.panels {
-		p := &s.panels[t]
-		if p.gathers() {
-			f.forwardPanel(p, x, y)
-			continue
+	for _, st := range s.steps {
+		for _, l := range s.links[st.links.lo:st.links.hi] {
+			v := values[l.value]
+			x[l.later] += v * x[l.earlier]
+			y[l.later] += v * y[l.earlier]
 		}
-		indices := s.indicesOf(p)
-		for k, at := 0, p.values+1; k < int(p.width); k, at = k+1, at+int(p.height)+1 {
-			xk, yk, below := x[indices[k]], y[indices[k]], indices[k+1:]
-			for j, v := range f.values[at:][:len(below)] {
-				i := below[j]
-				x[i] += v * xk
-				y[i] += v * yk
-			}
+		if st.panel == none {
+			break
+		}
+		p := &s.panels[st.panel]
+		blocked, indices := p.blockedRows(), s.indicesOf(p)
+		if blocked > 0 {
+			f.forwardBlocks(p, x)
+			f.forwardBlocks(p, y)
+		}
+		for k := blocked; k < int(p.width); k++ {
+			addColumnTwice(x, y, indices[k+1:], values[p.values+k*len(indices)+k+1:], x[indices[k]], y[indices[k]])
 		}
 	}
 }
 
 // backward sets x = L⁻ᵀx.
 func (f *Factor) backward(x []float64) {
-	s := f.s
-	for t := len(s.panels) - 1; t >= 0; t-- {
-		p := &s.panels[t]
-		if p.gathers() {
-			f.backwardPanel(p, x)
-			continue
-		}
-		indices := s.indicesOf(p)
-		for k := int(p.width) - 1; k >= 0; k-- {
-			below := indices[k+1:]
-			var sum float64
-			for j, v := range f.values[p.values+k*int(p.height)+k+1:][:len(below)] {
-				sum += v * x[below[j]]
+	s, values := f.s, f.values
+	for t := len(s.steps) - 1; t >= 0; t-- {
+		st := &s.steps[t]
+		if st.panel != none {
+			p := &s.panels[st.panel]
+			blocked, indices := p.blockedRows(), s.indicesOf(p)
+			for k := int(p.width) - 1; k >= blocked; k-- {
+				x[indices[k]] += dotColumn(x, indices[k+1:], values[p.values+k*len(indices)+k+1:])
 			}
-			x[indices[k]] += sum
+			if blocked > 0 {
+				f.backwardBlocks(p, x)
+			}
+		}
+		links := s.links[st.links.lo:st.links.hi]
+		for k := len(links) - 1; k >= 0; k-- {
+			l := &links[k]
+			x[l.earlier] += values[l.value] * x[l.later]
 		}
 	}
 }
 
 func (f *Factor) backwardPair(x, y []float64) {
-	s := f.s
+	s, values := f.s, f.values
 	y = y[:len(x)]
-	for t := len(s.panels) - 1; t >= 0; t-- {
-		p := &s.panels[t]
-		if p.gathers() {
-			f.backwardPanel(p, x, y)
-			continue
-		}
-		indices := s.indicesOf(p)
-		for k := int(p.width) - 1; k >= 0; k-- {
-			below := indices[k+1:]
-			var sumX, sumY float64
-			for j, v := range f.values[p.values+k*int(p.height)+k+1:][:len(below)] {
-				i := below[j]
-				sumX += v * x[i]
-				sumY += v * y[i]
+	for t := len(s.steps) - 1; t >= 0; t-- {
+		st := &s.steps[t]
+		if st.panel != none {
+			p := &s.panels[st.panel]
+			blocked, indices := p.blockedRows(), s.indicesOf(p)
+			for k := int(p.width) - 1; k >= blocked; k-- {
+				sumX, sumY := dotColumnTwice(x, y, indices[k+1:], values[p.values+k*len(indices)+k+1:])
+				x[indices[k]] += sumX
+				y[indices[k]] += sumY
 			}
-			x[indices[k]] += sumX
-			y[indices[k]] += sumY
-		}
-	}
-}
-
-// stripRows is the number of a panel's rows that one matrix-vector product takes.
-const stripRows = 8
-
-// forwardPanel is one panel's step of forward, for one or two vectors.
-func (f *Factor) forwardPanel(p *panel, vectors ...[]float64) {
-	a, indices := f.matrix(p), f.s.indicesOf(p)
-	gathered := f.gather(indices, vectors)
-	for lo := 0; lo < a.Rows; lo += stripRows {
-		hi := min(lo+stripRows, a.Rows)
-		for _, x := range gathered {
-			for k := lo; k < hi-1; k++ {
-				xk, rest := x[k], x[k+1:hi]
-				for j, v := range a.Data[k*a.Stride+k+1:][:len(rest)] {
-					rest[j] += v * xk
-				}
-			}
-			dense.AddRows(x[hi:a.Cols], counting[:hi-lo], x[lo:hi], a.Slice(lo, hi, hi, a.Cols))
-		}
-	}
-	f.release(indices, vectors)
-}
-
-// backwardPanel is one panel's step of backward, for one or two vectors.
-func (f *Factor) backwardPanel(p *panel, vectors ...[]float64) {
-	a, indices := f.matrix(p), f.s.indicesOf(p)
-	gathered := f.gather(indices, vectors)
-	for hi := a.Rows; hi > 0; hi -= stripRows {
-		lo := max(hi-stripRows, 0)
-		for _, x := range gathered {
-			dense.MulVec(dense.NoTrans, 1, a.Slice(lo, hi, hi, a.Cols), x[hi:a.Cols], 1, x[lo:hi])
-			for k := hi - 2; k >= lo; k-- {
-				sum, row := x[k], a.Data[k*a.Stride:][:hi]
-				for j := hi - 1; j > k; j-- {
-					sum += row[j] * x[j]
-				}
-				x[k] = sum
+			if blocked > 0 {
+				f.backwardBlocks(p, x)
+				f.backwardBlocks(p, y)
 			}
 		}
-	}
-	f.release(indices[:a.Rows], vectors)
-}
-
-// gather returns copies of the vectors' entries at the indices.
-func (f *Factor) gather(indices []int32, vectors [][]float64) [][]float64 {
-	for v, x := range vectors {
-		dst := f.gathered[v][:len(indices)]
-		for k, i := range indices {
-			dst[k] = x[i]
+		links := s.links[st.links.lo:st.links.hi]
+		for k := len(links) - 1; k >= 0; k-- {
+			earlier, later, v := links[k].earlier, links[k].later, values[links[k].value]
+			x[earlier] += v * x[later]
+			y[earlier] += v * y[later]
 		}
 	}
-	return f.gathered[:len(vectors)]
 }
 
-// release copies gathered entries back.
-func (f *Factor) release(indices []int32, vectors [][]float64) {
-	for v, x := range vectors {
-		src := f.gathered[v][:len(indices)]
-		for k, i := range indices {
-			x[i] = src[k]
-		}
+// blockedRows returns how many of the panel's rows forwardBlocks and backwardBlocks take.
+func (p *panel) blockedRows() int {
+	if p.width >= gatherWidth {
+		return int(p.width)
 	}
+	return int(p.width) &^ (blockRows - 1)
+}
+
+func (f *Factor) forwardBlocks(p *panel, x []float64) {
+	indices, w, h := f.s.indicesOf(p), int(p.width), int(p.height)
+	if w < gatherWidth {
+		for k := 0; k+blockRows <= w; k += blockRows {
+			forwardFour(x, indices[k:], f.values[p.values+k*h+k:], h)
+		}
+		return
+	}
+	y := f.gather(x, indices)
+	dense.SolveVec(dense.NoTrans, f.triangle(p), y[:w])
+	f.timesDiagonal(p, y)
+	dense.MulVec(dense.Trans, 1, f.rectangle(p), y[:w], 1, y[w:])
+	for k, i := range indices {
+		x[i] = y[k]
+	}
+}
+
+func (f *Factor) backwardBlocks(p *panel, x []float64) {
+	indices, w, h := f.s.indicesOf(p), int(p.width), int(p.height)
+	if w < gatherWidth {
+		for k := p.blockedRows() - blockRows; k >= 0; k -= blockRows {
+			backwardFour(x, indices[k:], f.values[p.values+k*h+k:], h)
+		}
+		return
+	}
+	y := f.gather(x, indices)
+	dense.MulVec(dense.NoTrans, 1, f.rectangle(p), y[w:], 1, y[:w])
+	f.timesDiagonal(p, y)
+	dense.SolveVec(dense.Trans, f.triangle(p), y[:w])
+	for k, i := range indices[:w] {
+		x[i] = y[k]
+	}
+}
+
+// timesDiagonal multiplies the head of y by the panel's diagonal, which makes
+// a solve with its lower triangle a solve with L.
+func (f *Factor) timesDiagonal(p *panel, y []float64) {
+	for k := range y[:p.width] {
+		y[k] *= f.values[p.values+k*int(p.height+1)]
+	}
+}
+
+func (f *Factor) gather(x []float64, indices []int32) []float64 {
+	y := f.gathered[:len(indices)]
+	for k, i := range indices {
+		y[k] = x[i]
+	}
+	return y
 }

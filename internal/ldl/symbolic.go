@@ -38,6 +38,9 @@ type Symbolic struct {
 	products []product
 	updates  []update
 	stages   []stage
+
+	links []link
+	steps []step
 }
 
 // A panel holds the columns of L of ranks first to first+width-1.
@@ -74,6 +77,7 @@ func Analyze(p Pattern) *Symbolic {
 	s.mapEntries(p, owned.entries)
 	s.mapCliques(p.Cliques)
 	s.plan(subtrees)
+	s.planSubstitution()
 	return s
 }
 
@@ -88,7 +92,7 @@ func (s *Symbolic) Bytes() int64 {
 	const float, index = int64(unsafe.Sizeof(0.0)), int64(unsafe.Sizeof(int32(0)))
 	n, width, height := int64(len(s.order)), int64(s.maxWidth), int64(s.maxHeight)
 	perWorker := float*width*(width+min(height, scatterColumns)) + index*(n+2*height)
-	return float*(int64(s.size)+n+2*height) + int64(parallel.Workers())*perWorker
+	return float*(int64(s.size)+2*n+height) + int64(parallel.Workers())*perWorker
 }
 
 func (s *Symbolic) indicesOf(p *panel) []int32 { return s.indices[p.indices : p.indices+p.height] }

@@ -39,28 +39,21 @@ func (f *Factor) applyUpdates(w *workspace, target *panel, updates, columns span
 // updateByLoops subtracts the source's contribution at the given rows and
 // columns, both counted among the source's columns.
 func (f *Factor) updateByLoops(w *workspace, target, source *panel, rows, columns span) {
-	indices, place := f.s.indicesOf(source), w.place
-	h := int(source.height)
+	indices, h := f.s.indicesOf(source), int(source.height)
+	places := w.places[:len(indices)]
+	for c := columns.lo; c < columns.hi; c++ {
+		places[c] = w.place[indices[c]]
+	}
 	for j := rows.lo; j < rows.hi; j++ {
-		dst := f.values[target.values+int(place[indices[j]])*int(target.height):]
+		dst := f.values[target.values+int(w.place[indices[j]])*int(target.height):]
 		lo := max(j, columns.lo)
-		at := indices[lo:columns.hi]
-		k := 0
-		for ; k+1 < int(source.width); k += 2 {
-			a, b := f.values[source.values+k*h:], f.values[source.values+(k+1)*h:]
-			ca, cb := a[k]*a[j], b[k+1]*b[j]
-			a, b = a[lo:][:len(at)], b[lo:][:len(at)]
-			for c, i := range at {
-				dst[place[i]] -= ca*a[c] + cb*b[c]
-			}
+		a, k := f.values[source.values:], 0
+		for ; k+1 < int(source.width); a, k = a[2*h:], k+2 {
+			b := a[h:]
+			addTwoColumns(dst, places[lo:columns.hi], a[lo:], b[lo:], a[k]*a[j], b[k+1]*b[j])
 		}
 		if k < int(source.width) {
-			a := f.values[source.values+k*h:]
-			ca := a[k] * a[j]
-			a = a[lo:][:len(at)]
-			for c, i := range at {
-				dst[place[i]] -= ca * a[c]
-			}
+			addColumn(dst, places[lo:columns.hi], a[lo:], a[k]*a[j])
 		}
 	}
 }
@@ -68,34 +61,34 @@ func (f *Factor) updateByLoops(w *workspace, target, source *panel, rows, column
 // updateByProduct is updateByLoops for updates large enough for a matrix product.
 func (f *Factor) updateByProduct(w *workspace, target, source *panel, rows, columns span) {
 	indices := f.s.indicesOf(source)
-	a, c := f.matrix(source), f.matrix(target)
-	scaled := w.scale(a, span{0, source.width}, rows)
+	depth := span{0, source.width}
+	scaled := f.scale(w, source, depth, rows)
 	toRows, rowsTogether := w.placeOf(indices, rows)
 	toColumns, columnsTogether := w.placeOf(indices, columns)
 	if rowsTogether && columnsTogether {
-		subtract(scaled, a.Slice(0, a.Rows, int(columns.lo), int(columns.hi)),
-			1, c.Slice(toRows, toRows+rows.len(), toColumns, toColumns+columns.len()), int(columns.lo-rows.lo))
+		b, c := f.part(source, depth, columns), f.part(target, toRows, toColumns)
+		subtract(&scaled, &b, 1, &c, int(columns.lo-rows.lo))
 		return
 	}
-	for lo := int(columns.lo); lo < int(columns.hi); lo += scatterColumns {
-		hi := min(lo+scatterColumns, int(columns.hi))
-		m := min(int(rows.hi), hi) - int(rows.lo)
-		block := view(w.block, m, hi-lo)
-		shift := lo - int(rows.lo)
-		subtract(scaled.Slice(0, scaled.Rows, 0, m), a.Slice(0, a.Rows, lo, hi), 0, block, shift)
-		w.scatter(c, block, indices[rows.lo:], indices[lo:hi], shift)
+	for lo := columns.lo; lo < columns.hi; lo += scatterColumns {
+		some := span{lo, min(lo+scatterColumns, columns.hi)}
+		scaled.Cols = int(min(rows.hi, some.hi) - rows.lo)
+		b, block := f.part(source, depth, some), view(w.block, scaled.Cols, some.len())
+		shift := int(lo - rows.lo)
+		subtract(&scaled, &b, 0, &block, shift)
+		f.scatter(w, target, indices[rows.lo:][:block.Rows], indices[some.lo:some.hi], shift)
 	}
 }
 
-// placeOf returns the target's column for the first of some source columns, and
-// whether the others follow it without gaps.
-func (w *workspace) placeOf(indices []int32, columns span) (first int, together bool) {
-	first = int(w.place[indices[columns.lo]])
-	return first, int(w.place[indices[columns.hi-1]]) == first+columns.len()-1
+// placeOf returns the target's columns from the first to the last of some
+// source columns, and whether they have no others between them.
+func (w *workspace) placeOf(indices []int32, columns span) (places span, together bool) {
+	places = span{w.place[indices[columns.lo]], w.place[indices[columns.hi-1]] + 1}
+	return places, places.len() == columns.len()
 }
 
-// scatter adds each entry (i, j) of block with j+shift ≥ i to the target.
-func (w *workspace) scatter(target, block dense.Matrix, rows, columns []int32, shift int) {
+// scatter adds each entry (i, j) of the workspace's block with j+shift ≥ i to the target.
+func (f *Factor) scatter(w *workspace, target *panel, rows, columns []int32, shift int) {
 	places, breaks := w.places[:len(columns)], w.breaks[:0]
 	for j, i := range columns {
 		places[j] = w.place[i]
@@ -104,15 +97,12 @@ func (w *workspace) scatter(target, block dense.Matrix, rows, columns []int32, s
 		}
 	}
 	breaks = append(breaks, int32(len(columns)))
-	longRuns := len(columns) >= shortVector*len(breaks)
-	for i := range block.Rows {
-		dst, src := target.Row(int(w.place[rows[i]])), block.Row(i)
+	longRuns := len(columns) >= 2*shortVector*len(breaks)
+	for i, index := range rows {
+		dst, src := f.values[target.values+int(w.place[index])*int(target.height):], w.block[i*len(columns):]
 		lo := max(0, i-shift)
 		if !longRuns {
-			at := places[lo:]
-			for j, v := range src[lo:][:len(at)] {
-				dst[at[j]] += v
-			}
+			addColumn(dst, places[lo:], src[lo:], 1)
 			continue
 		}
 		for _, hi := range breaks {
@@ -124,30 +114,15 @@ func (w *workspace) scatter(target, block dense.Matrix, rows, columns []int32, s
 	}
 }
 
-// scale returns a copy of part of a factored panel, with each row multiplied by its pivot.
-func (w *workspace) scale(a dense.Matrix, rows, columns span) dense.Matrix {
-	scaled := view(w.scaled, rows.len(), columns.len())
-	for k := range scaled.Rows {
-		row := a.Row(int(rows.lo) + k)
-		pivot, src, dst := row[int(rows.lo)+k], row[columns.lo:columns.hi], scaled.Row(k)
-		if len(src) >= shortVector {
-			dense.Combine2(dst, pivot, src, 0, src)
-			continue
-		}
-		for j, v := range src {
-			dst[j] = pivot * v
-		}
-	}
-	return scaled
-}
-
 // subtract sets c = beta·c - a'b on the entries (i, j) with j+shift ≥ i. It may overwrite the others.
-func subtract(a, b dense.Matrix, beta float64, c dense.Matrix, shift int) {
-	const strip = 48
-	lo := 0
-	for ; lo+shift+strip+strip/2 < c.Rows; lo += strip {
-		m := lo + shift + strip
-		dense.Gemm(dense.Trans, dense.NoTrans, -1, a.Slice(0, a.Rows, 0, m), b.Slice(0, b.Rows, lo, lo+strip), beta, c.Slice(0, m, lo, lo+strip))
+func subtract(a, b *dense.Matrix, beta float64, c *dense.Matrix, shift int) {
+	switch {
+	case c.Rows <= shift+leafRows:
+		dense.Gemm(dense.Trans, dense.NoTrans, -1, *a, *b, beta, *c)
+	case shift == 0:
+		dense.GemmUpper(dense.Trans, dense.NoTrans, -1, *a, *b, beta, *c)
+	default:
+		dense.Gemm(dense.Trans, dense.NoTrans, -1, a.Slice(0, a.Rows, 0, shift), *b, beta, c.Slice(0, shift, 0, c.Cols))
+		dense.GemmUpper(dense.Trans, dense.NoTrans, -1, a.Slice(0, a.Rows, shift, a.Cols), *b, beta, c.Slice(shift, c.Rows, 0, c.Cols))
 	}
-	dense.Gemm(dense.Trans, dense.NoTrans, -1, a, b.Slice(0, b.Rows, lo, b.Cols), beta, c.Slice(0, c.Rows, lo, c.Cols))
 }
