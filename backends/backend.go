@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -39,6 +40,17 @@ type Options struct {
 	MaxIterations int
 	TimeLimit     time.Duration
 	Log           io.Writer // receives the iteration table; nil is silent
+}
+
+// Validate reports a tolerance or a number of iterations that makes no sense.
+func (o Options) Validate() error {
+	if !(o.Tolerance >= 0 && o.Tolerance < 1) {
+		return fmt.Errorf("the tolerance %g is not between 0 and 1", o.Tolerance)
+	}
+	if o.MaxIterations < 0 {
+		return fmt.Errorf("the limit of %d iterations is negative", o.MaxIterations)
+	}
+	return nil
 }
 
 // or returns o with its zero fields taken from defaults.

@@ -34,7 +34,7 @@ type Outcome struct {
 // unique. The backends agree when at least two take the problem, and all that
 // do answer it alike. An error means that p is not valid or that ctx ended.
 func CrossCheck(ctx context.Context, p *conic.Problem, o Options, candidates ...Named) (*Comparison, error) {
-	if err := p.Validate(); err != nil {
+	if err := cmp.Or(o.Validate(), p.Validate()); err != nil {
 		return nil, err
 	}
 	var comparison Comparison

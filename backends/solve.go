@@ -1,10 +1,12 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -23,13 +25,16 @@ type Result struct {
 // Products are multiplied out for a session that does not take them. Any other
 // missing feature is an error that matches [errors.ErrUnsupported].
 func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
-	if err := p.Validate(); err != nil {
+	if err := cmp.Or(o.Validate(), p.Validate()); err != nil {
 		return nil, err
 	}
 	return solveValid(ctx, session, p, o)
 }
 
 func solveValid(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
+	if o.TimeLimit < 0 {
+		o.TimeLimit = time.Nanosecond // the time until a deadline that has passed
+	}
 	if routed, ok := session.(*routedSession); ok {
 		return routed.route(ctx, p, o) // which checks each answer as it comes
 	}

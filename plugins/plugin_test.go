@@ -42,11 +42,8 @@ func build(t *testing.T, flags ...string) string {
 }
 
 func TestConformance(t *testing.T) {
-	for name, config := range map[string]backendtest.Config{
-		"native": {},
-		"csdp":   {AllowInaccurate: true},
-	} {
-		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), config) })
+	for _, name := range []string{"native", "csdp", "sdpa"} {
+		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), backendtest.Config{}) })
 	}
 }
 

@@ -47,6 +47,9 @@ func Infeasible(seed uint64, shape Shape) Case {
 	d := newDraft(seed, shape)
 	ray := d.interior(true)
 	// Bend the data until A'y = Σk Fk(Zk) and each Σi yi Fji ≻ 0.
+	if len(d.a) > 0 {
+		clear(d.a[0]) // so that an entry that should vanish does, exactly
+	}
 	for j, excess := range d.dualImage(ray) {
 		if len(ray.rows) > 0 {
 			d.a[0][j] -= excess / ray.rows[0]
@@ -71,6 +74,9 @@ func Unbounded(seed uint64, shape Shape) Case {
 	last := shape.Variables - 1
 	if last >= 0 {
 		direction[last] = 1
+		for _, row := range d.a {
+			row[last] = 0 // so that an entry that should vanish does, exactly
+		}
 	}
 	// Bend the data until -Ax - Σj Fj(Xj) is the ray's slack and each Σi xi Fki ≻ 0.
 	for i, image := range d.primalImage(direction, ray) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/plugins"
 )
 
@@ -15,11 +16,18 @@ type versionReport struct {
 	Version        string `json:"version"`
 	Go             string `json:"go"`
 	Platform       string `json:"platform"`
+	Kernels        string `json:"kernels"`
 	PluginProtocol int    `json:"plugin_protocol"`
 }
 
-// version is the module's: Go records the tag, or the commit, when it builds.
+// release is set by the linker in release builds.
+var release string
+
+// version falls back on the tag or commit that Go records when it builds.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
@@ -33,11 +41,11 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  reins version --json",
 		Args:    arguments(),
 		RunE: func(*cobra.Command, []string) error {
-			return a.print(versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, plugins.ProtocolVersion})
+			return a.print(versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, dense.Kernels(), plugins.ProtocolVersion})
 		},
 	}
 }
 
 func (r versionReport) summarize(w io.Writer) {
-	fmt.Fprintf(w, "reins %s (%s, %s, plugin protocol %d)\n", r.Version, r.Go, r.Platform, r.PluginProtocol)
+	fmt.Fprintf(w, "reins %s (%s, %s, %s kernels, plugin protocol %d)\n", r.Version, r.Go, r.Platform, r.Kernels, r.PluginProtocol)
 }

@@ -133,15 +133,8 @@ func (c *Config) Named(name string) (backends.Named, error) {
 
 func (c *Config) named(name string) backends.Named {
 	e := c.settings.Backends[name]
-	return backends.Named{
-		Name:    name,
-		Backend: c.backend(name, e),
-		Defaults: backends.Options{
-			Tolerance:     cmp.Or(c.settings.Tolerance, e.Tolerance),
-			MaxIterations: e.MaxIterations,
-			TimeLimit:     time.Duration(e.TimeLimit),
-		},
-	}
+	e.Tolerance = cmp.Or(c.settings.Tolerance, e.Tolerance)
+	return backends.Named{Name: name, Backend: c.backend(name, e), Defaults: e.options()}
 }
 
 func (c *Config) backend(name string, e entry) backends.Backend {

@@ -77,13 +77,6 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 	return fmt.Errorf("expected a duration with its unit, such as 30s, found %.40s", data)
 }
 
-func (s *settings) validate() error {
-	if err := checkTolerance(s.Tolerance); err != nil {
-		return err
-	}
-	return s.document.validate()
-}
-
 func (d *document) validate() error {
 	if !slices.Contains([]string{"", "process", "none"}, d.Isolation) {
 		return fmt.Errorf("isolation is %q, not process or none", d.Isolation)
@@ -133,8 +126,6 @@ func (e entry) validate(name string) error {
 	switch {
 	case !isName(name):
 		return errors.New("a backend's name has only lower-case letters, digits, - and _")
-	case e.MaxIterations < 0:
-		return errors.New("max_iterations is negative")
 	case name != "export" && (e.Directory != "" || e.Format != ""):
 		return errors.New("directory and format are settings of export only")
 	case !slices.Contains([]string{"", "sdpa", "mps"}, e.Format):
@@ -144,14 +135,11 @@ func (e entry) validate(name string) error {
 	case e.Path != "" && (name == "native" || name == "export"):
 		return errors.New("this backend runs no program, so it takes no path")
 	}
-	return checkTolerance(e.Tolerance)
+	return e.options().Validate()
 }
 
-func checkTolerance(tolerance float64) error {
-	if tolerance >= 0 && tolerance < 1 {
-		return nil
-	}
-	return fmt.Errorf("the tolerance %g is not between 0 and 1", tolerance)
+func (e entry) options() backends.Options {
+	return backends.Options{Tolerance: e.Tolerance, MaxIterations: e.MaxIterations, TimeLimit: time.Duration(e.TimeLimit)}
 }
 
 // isName reports whether viper keeps a name as it is, and a file can bear it.

@@ -14,6 +14,7 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 
+	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
 )
 
@@ -66,7 +67,10 @@ func read(file source, o Options) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &s, s.validate()
+	if err := (backends.Options{Tolerance: s.Tolerance}).Validate(); err != nil {
+		return nil, err
+	}
+	return &s, files.Named("the environment", s.validate()) // the file has passed alone
 }
 
 // mergeInto checks the file before viper sees it, because viper folds the case
@@ -87,6 +91,10 @@ func (s source) mergeInto(v *viper.Viper) error {
 	}
 	if err := d.validate(); err != nil {
 		return err
+	}
+	// Viper would drop a backend that has no settings, and a misspelt name with it.
+	for name := range d.Backends {
+		v.SetDefault("backends."+name+".tolerance", 0)
 	}
 	var tree map[string]any
 	if err := files.Unmarshal(text, &tree); err != nil {
@@ -123,7 +131,7 @@ func bindEnvironment(v *viper.Viper) error {
 		if !ours || value == "" {
 			continue
 		}
-		key, kind, err := keyOf(strings.ToLower(rest))
+		key, kind, err := keyOf(v, strings.ToLower(rest))
 		if key != "" {
 			_, err = parseText(value, kind)
 			err = errors.Join(err, v.BindEnv(key, variable))
@@ -137,7 +145,7 @@ func bindEnvironment(v *viper.Viper) error {
 
 // keyOf returns the key and type for a variable's name, without its prefix and
 // in lower case. The key is empty for a variable that is not a setting.
-func keyOf(name string) (string, reflect.Type, error) {
+func keyOf(v *viper.Viper, name string) (string, reflect.Type, error) {
 	rest, ofBackend := strings.CutPrefix(name, "backends_")
 	if !ofBackend {
 		for _, field := range reflect.VisibleFields(reflect.TypeFor[settings]()) {
@@ -151,6 +159,10 @@ func keyOf(name string) (string, reflect.Type, error) {
 	for field := range reflect.TypeFor[entry]().Fields() {
 		key := field.Tag.Get("json")
 		if backend, found := strings.CutSuffix(rest, "_"+key); found {
+			// A variable's name has _ for the - in a backend's.
+			if dashed := strings.ReplaceAll(backend, "_", "-"); v.IsSet("backends."+dashed) || isName(dashed) && installed(dashed, "") {
+				backend = dashed
+			}
 			return "backends." + backend + "." + key, field.Type, nil
 		}
 		keys = append(keys, strings.ToUpper(key))
