@@ -16,12 +16,14 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/clp"
 	"github.com/reins/reins/backends/conic"
 )
 
 // roles are what the test binary can be, named by its first argument.
 var roles = map[string]func(){
 	"actor": func() { Serve(actor{}) },
+	"clp":   func() { Serve(clp.Backend{}) },
 }
 
 func TestMain(m *testing.M) {

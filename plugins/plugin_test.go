@@ -16,6 +16,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
+	"github.com/reins/reins/backends/clp"
 	"github.com/reins/reins/backends/conic"
 )
 
@@ -31,24 +32,23 @@ func launchBuiltin(t testing.TB, builtin Builtin) *Plugin {
 	return launch(t, command)
 }
 
-// build compiles one of the module's commands.
-func build(t *testing.T, flags ...string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "plugin.exe")
-	if output, err := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", path}, flags...)...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return path
-}
-
 func TestConformance(t *testing.T) {
 	for _, name := range []string{"native", "csdp", "sdpa"} {
 		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), backendtest.Config{}) })
 	}
+	t.Run("clp", func(t *testing.T) {
+		if _, err := backends.Probe(t.Context(), clp.Backend{}); err != nil {
+			t.Skip(err)
+		}
+		backendtest.Run(t, launch(t, role("clp")), backendtest.Config{})
+	})
 }
 
 func TestThirdPartyExample(t *testing.T) {
-	path := build(t, "./example/reins-backend-kkt")
+	path := filepath.Join(t.TempDir(), "reins-backend-kkt.exe")
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./example/reins-backend-kkt").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 	plugin := launch(t, Command{Path: path})
 	backendtest.Run(t, plugin, backendtest.Config{})
 
@@ -96,6 +96,9 @@ func TestSessionsShareOneProcess(t *testing.T) {
 }
 
 func TestLargeProblemAndSolution(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves 200 MB")
+	}
 	session := open(t, launch(t, role("actor")))
 	const count = 200 << 20 / 8
 	p := &conic.Problem{Q: make([]float64, count), Names: conic.Names{Problem: "sum"}}

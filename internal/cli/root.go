@@ -71,12 +71,21 @@ was not, 2 for bad usage or input.`,
 	flags.Uint64Var(&a.seed, "seed", 1, "seed of every random choice")
 	flags.StringVar(&a.configOptions.File, "config", "", "configuration `file` (default reins.yaml here or in the user's configuration directory)")
 
-	root.AddCommand(a.learnCommands()...)
-	root.AddCommand(a.controlCommands()...)
-	root.AddCommand(a.certifyCommands()...)
-	root.AddCommand(a.convertCommands()...)
-	root.AddCommand(a.solveCommand(), a.crosscheckCommand(), a.backendsCommand(), a.versionCommand())
+	addGroup(root, "Learning:", a.learnCommands()...)
+	addGroup(root, "Control:", a.controlCommands()...)
+	addGroup(root, "Verification:", a.certifyCommands()...)
+	addGroup(root, "Conic problems:", append(a.convertCommands(), a.solveCommand(), a.crosscheckCommand(), a.backendsCommand())...)
+	root.AddCommand(a.versionCommand())
 	return root
+}
+
+// addGroup lists commands under a title in the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func usageError(cmd *cobra.Command, err error) error {
