@@ -102,19 +102,34 @@ func (a Activation) Value(v float64) float64 {
 }
 
 // Derivative returns σ'(v). At the kink of a ReLU it is the slope to the left.
-func (a Activation) Derivative(v float64) float64 { return a.slopeAt(a.Value(v)) }
+func (a Activation) Derivative(v float64) float64 {
+	slope := [1]float64{a.Value(v)}
+	a.slopesAt(slope[:], slope[:])
+	return slope[0]
+}
 
-// slopeAt returns σ'(v) given z = σ(v).
-func (a Activation) slopeAt(z float64) float64 {
-	switch {
-	case a.Kind == Tanh:
-		return 1 - z*z
-	case a.Kind == Sigmoid:
-		return z * (1 - z)
-	case z > 0:
-		return 1
+// slopesAt sets slopes = σ'(v), given z = σ(v).
+func (a Activation) slopesAt(slopes, z []float64) {
+	slopes = slopes[:len(z)]
+	switch a.Kind {
+	case Tanh:
+		for i, x := range z {
+			slopes[i] = 1 - x*x
+		}
+	case Sigmoid:
+		for i, x := range z {
+			slopes[i] = x * (1 - x)
+		}
+	default:
+		sides := [2]float64{a.Leak, 1}
+		for i, x := range z {
+			side := 0
+			if x > 0 {
+				side = 1
+			}
+			slopes[i] = sides[side]
+		}
 	}
-	return a.Leak
 }
 
 // Slopes returns the least and the greatest slope of a chord of σ within

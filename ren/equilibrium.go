@@ -85,9 +85,10 @@ func (q *equilibrium) solve() error {
 		copy(v, q.c)
 		q.activation.Apply(z, v)
 	case triangular:
+		copy(v, q.c)
 		for i := range v {
-			v[i] = q.c[i] + dense.Dot(q.wv.Row(i)[:i], z[:i])
 			z[i] = q.activation.Value(v[i])
+			addMultiple(v[i+1:], z[i], q.newton.columns.Row(i)[i+1:])
 		}
 	case full:
 		if !q.solveByNewton() && !q.solveBySplitting() {
@@ -119,15 +120,8 @@ func (q *equilibrium) converged() bool {
 	return it.norm <= allowed+1e-60 && allowed <= math.MaxFloat64
 }
 
-// updateSlopes sets q.slopes to σ' at q.now.
-func (q *equilibrium) updateSlopes() {
-	for i, z := range q.now.z {
-		q.slopes[i] = q.activation.slopeAt(z)
-	}
-}
-
 // solveByNewton runs Newton's method with a line search on the residual. An old
-// factorisation is kept, also from the previous solve, for as long as each step
+// inverse is kept, also from the previous solve, for as long as each step
 // with it gains more than a new one would repay.
 func (q *equilibrium) solveByNewton() bool {
 	const worthKeeping = 0.03 * 0.03
@@ -139,8 +133,7 @@ func (q *equilibrium) solveByNewton() bool {
 		}
 		halvings := 0
 		if !reuse {
-			q.updateSlopes()
-			q.newton.factor(q.slopes)
+			q.linearise(q.now.z)
 			halvings = maxHalvings
 		}
 		before := q.now.norm
@@ -152,11 +145,10 @@ func (q *equilibrium) solveByNewton() bool {
 	return false
 }
 
-// descend moves q.now along the direction that the present factorisation gives,
+// descend moves q.now along the direction that the present inverse gives,
 // and reports whether the residual fell.
 func (q *equilibrium) descend(halvings int) bool {
-	copy(q.step, q.now.residual)
-	q.newton.solve(q.step)
+	q.newton.solve(q.step, q.now.residual)
 	length := 1.0
 	for range halvings + 1 {
 		dense.Combine2(q.trial.v, 1, q.now.v, length, q.step)
@@ -192,37 +184,58 @@ func (q *equilibrium) runSplitting(steps int) {
 	for i := range q.slopes {
 		q.slopes[i] = beta / 2
 	}
-	q.newton.factor(q.slopes)
-	v, reflected := q.split, q.step
+	q.newton.update(q.slopes)
+	v, reflected, rhs := q.split, q.step, q.trial.v
 	for range steps {
 		q.activation.Apply(reflected, v)
 		dense.Combine2(reflected, 2/beta, reflected, -1, v)
-		dense.Combine2(v, 1, reflected, 1, q.c)
-		q.newton.solve(v)
+		dense.Combine2(rhs, 1, reflected, 1, q.c)
+		q.newton.solve(v, rhs)
 		dense.Axpy(-1, reflected, v)
 	}
 }
 
-// sensitivity overwrites each row w of g with w ∂z/∂c = w D (I - Wv D)⁻¹.
-func (q *equilibrium) sensitivity(g dense.Matrix) {
-	q.updateSlopes()
+// linearise prepares pull for the solution z.
+func (q *equilibrium) linearise(z []float64) {
+	q.activation.slopesAt(q.slopes, z)
 	if q.structure == full {
-		q.newton.factor(q.slopes)
+		q.newton.update(q.slopes)
 	}
-	for r := range g.Rows {
-		row := g.Row(r)
-		if q.structure == triangular {
-			for i := len(row) - 1; i >= 0; i-- {
-				row[i] *= q.slopes[i]
-				dense.Axpy(row[i], q.wv.Row(i)[:i], row[:i])
-			}
-			continue
+}
+
+// pull sets the row g = w ∂z/∂c = w D (I - Wv D)⁻¹.
+func (q *equilibrium) pull(g, w []float64) {
+	slopes := q.slopes
+	g, w = g[:len(slopes)], w[:len(slopes)]
+	switch q.structure {
+	case explicit:
+		for i, d := range slopes {
+			g[i] = w[i] * d
 		}
-		for i, d := range q.slopes {
-			row[i] *= d
+	case triangular:
+		copy(g, w)
+		for i := len(g) - 1; i >= 0; i-- {
+			g[i] *= slopes[i]
+			addMultiple(g[:i], g[i], q.wv.Row(i)[:i])
 		}
-		if q.structure == full {
-			q.newton.solveTransposed(row)
+	case full:
+		for i, d := range slopes {
+			q.step[i] = w[i] * d
 		}
+		q.newton.pull(g, q.step)
+	}
+}
+
+// shortVector is the length below which a plain loop beats a call to a kernel.
+const shortVector = 16
+
+func addMultiple(dst []float64, c float64, x []float64) {
+	if len(x) >= shortVector {
+		dense.Axpy(c, x, dst)
+		return
+	}
+	dst = dst[:len(x)]
+	for i, a := range x {
+		dst[i] += c * a
 	}
 }

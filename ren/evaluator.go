@@ -10,54 +10,52 @@ import (
 // (x, u), and the other methods describe the model there. No method allocates.
 // Matrices are passed as slices in row-major order.
 type Evaluator struct {
-	nx, nu int
-	h      float64
-	layer  equilibrium
-	drive  dense.Matrix // [Av Bv bv]', so that its rows are long
-	// linear and neural are the weights on point = (x, u, 1) and on z. They have
-	// nx rows for the state's derivative, then ny for the output.
-	linear, neural, sensitivity dense.Matrix
-	point, row                  []float64
+	nx, nu, nz int
+	h          float64
+	layer      equilibrium
+	drive      dense.Matrix // [Av Bv bv]', so that its rows are long
+	results    dense.Matrix // [Wx Ax Bx bx; Wy Ay By by]
+	point      []float64    // (z, x, u, 1)
+	gains      []float64
+	byNeuron   []float64 // the workspace of solveTogether
 }
 
 // NewEvaluator returns an evaluator of a copy of m, which must be valid.
 func NewEvaluator(m *Model) *Evaluator {
 	nx, nu, nz, ny := m.Dims()
 	column := func(v []float64) *mat.Dense { return mat.NewDense(len(v), 1, v) }
+	n := nz + nx + nu + 1
 	e := &Evaluator{
-		nx: nx, nu: nu, h: m.H,
-		layer:       newEquilibrium(m.Activation, joinColumns(m.Wv)),
-		drive:       dense.New(nx+nu+1, nz),
-		linear:      dense.New(nx+ny, nx+nu+1),
-		neural:      dense.New(nx+ny, nz),
-		point:       make([]float64, nx+nu+1),
-		row:         make([]float64, nx+nu+1),
-		sensitivity: dense.New(nx+ny, nz),
+		nx: nx, nu: nu, nz: nz, h: m.H,
+		layer: newEquilibrium(m.Activation, joinColumns(m.Wv)),
+		drive: dense.New(n-nz, nz), results: dense.New(nx+ny, n),
+		point: make([]float64, n), gains: make([]float64, max(nx, ny)*nz),
 	}
-	e.point[nx+nu] = 1
+	e.point[n-1] = 1
 	dense.Transpose(e.drive, joinColumns(m.Av, m.Bv, column(m.BiasV)))
 	wy, ay, by, biasY := m.OutputMap()
-	e.stateRows(e.linear).CopyFrom(joinColumns(m.Ax, m.Bx, column(m.BiasX)))
-	e.outputRows(e.linear).CopyFrom(joinColumns(ay, by, column(biasY)))
-	e.stateRows(e.neural).CopyFrom(joinColumns(m.Wx))
-	e.outputRows(e.neural).CopyFrom(joinColumns(wy))
+	copy(e.results.Data, joinColumns(m.Wx, m.Ax, m.Bx, column(m.BiasX)).Data)
+	copy(e.results.Data[nx*n:], joinColumns(wy, ay, by, column(biasY)).Data)
 	return e
 }
-
-func (e *Evaluator) stateRows(a dense.Matrix) dense.Matrix { return a.Slice(0, e.nx, 0, a.Cols) }
-
-func (e *Evaluator) outputRows(a dense.Matrix) dense.Matrix { return a.Slice(e.nx, a.Rows, 0, a.Cols) }
 
 // Solve solves the implicit layer at (x, u) to a relative residual of 1e-12, or
 // returns ErrNoEquilibrium. It starts from the previous solution.
 func (e *Evaluator) Solve(x, u []float64) error {
-	if len(x) != e.nx || len(u) != e.nu {
+	requireShape(len(x) == e.nx && len(u) == e.nu)
+	given := e.point[e.nz:]
+	copy(given, x)
+	copy(given[e.nx:], u)
+	dense.MulVec(dense.Trans, 1, e.drive, given, 0, e.layer.c)
+	err := e.layer.solve()
+	copy(e.point, e.layer.now.z)
+	return err
+}
+
+func requireShape(ok bool) {
+	if !ok {
 		panic(mat.ErrShape)
 	}
-	copy(e.point, x)
-	copy(e.point[e.nx:], u)
-	dense.MulVec(dense.Trans, 1, e.drive, e.point, 0, e.layer.c)
-	return e.layer.solve()
 }
 
 // WarmStart makes the next Solve start from v, a value of V at a point nearby.
@@ -82,54 +80,57 @@ func (e *Evaluator) V() []float64 { return e.layer.now.v }
 // Z returns the neurons σ(v). The slice is valid until the next Solve.
 func (e *Evaluator) Z() []float64 { return e.layer.now.z }
 
-// Derivative stores (x₊ - x)/h in dst.
-func (e *Evaluator) Derivative(dst []float64) {
-	dense.MulVec(dense.NoTrans, 1, e.stateRows(e.linear), e.point, 0, dst)
-	dense.MulVec(dense.NoTrans, 1, e.stateRows(e.neural), e.Z(), 1, dst)
-}
-
 // Next stores x₊ in dst.
 func (e *Evaluator) Next(dst []float64) {
-	e.Derivative(dst)
-	dense.Combine2(dst, 1, e.point[:e.nx], e.h, dst)
+	requireShape(len(dst) == e.nx)
+	for i := range dst {
+		dst[i] = e.point[e.nz+i] + e.h*dense.Dot(e.results.Row(i), e.point)
+	}
 }
 
 // Output stores y in dst.
 func (e *Evaluator) Output(dst []float64) {
-	dense.MulVec(dense.NoTrans, 1, e.outputRows(e.linear), e.point, 0, dst)
-	dense.MulVec(dense.NoTrans, 1, e.outputRows(e.neural), e.Z(), 1, dst)
+	requireShape(len(dst) == e.results.Rows-e.nx)
+	for i := range dst {
+		dst[i] = dense.Dot(e.results.Row(e.nx+i), e.point)
+	}
 }
 
-// StateJacobians stores ∂x₊/∂x in a (nx × nx) and ∂x₊/∂u in b (nx × nu), and
-// returns the derivative of (x₊ - x)/h with respect to bv (nx × nz), which is
-// valid until the next call. Every other weight of the layer acts through bv.
-func (e *Evaluator) StateJacobians(a, b []float64) []float64 {
-	g := e.stateRows(e.sensitivity)
-	e.jacobians(a, b, g, e.stateRows(e.neural), e.stateRows(e.linear))
-	dense.Scale(e.h, a)
-	dense.Scale(e.h, b)
+// StateJacobians stores ∂x₊/∂x in a (nx × nx) and ∂x₊/∂u in b (nx × nu).
+func (e *Evaluator) StateJacobians(a, b []float64) {
+	e.jacobians(a, b, 0, e.nx, e.h)
 	for i := range e.nx {
 		a[i*e.nx+i]++
 	}
-	return g.Data[:g.Rows*g.Cols]
 }
 
-// OutputJacobians stores ∂y/∂x in c (ny × nx) and ∂y/∂u in d (ny × nu), and
-// returns ∂y/∂bv (ny × nz), which is valid until the next call.
-func (e *Evaluator) OutputJacobians(c, d []float64) []float64 {
-	g := e.outputRows(e.sensitivity)
-	e.jacobians(c, d, g, e.outputRows(e.neural), e.outputRows(e.linear))
-	return g.Data[:g.Rows*g.Cols]
+// OutputJacobians stores ∂y/∂x in c (ny × nx) and ∂y/∂u in d (ny × nu).
+func (e *Evaluator) OutputJacobians(c, d []float64) {
+	e.jacobians(c, d, e.nx, e.results.Rows-e.nx, 1)
 }
 
-// jacobians differentiates neural·z + linear·point implicitly.
-func (e *Evaluator) jacobians(byState, byInput []float64, g, neural, linear dense.Matrix) {
-	g.CopyFrom(neural)
-	e.layer.sensitivity(g)
-	for i := range g.Rows {
-		copy(e.row, linear.Row(i))
-		dense.MulVec(dense.NoTrans, 1, e.drive, g.Row(i), 1, e.row)
-		copy(byState[i*e.nx:(i+1)*e.nx], e.row)
-		copy(byInput[i*e.nu:(i+1)*e.nu], e.row[e.nx:])
+// jacobians stores scale times the derivatives of n results, from the given one on.
+func (e *Evaluator) jacobians(byState, byInput []float64, first, n int, scale float64) {
+	requireShape(len(byState) == n*e.nx && len(byInput) == n*e.nu)
+	gains := e.gains[:n*e.nz]
+	e.gainsAt(gains, e.Z(), first)
+	for i := range n {
+		gain, direct := gains[i*e.nz:(i+1)*e.nz], e.results.Row(first + i)[e.nz:]
+		for j := range e.nx + e.nu {
+			if slope := scale * (direct[j] + dense.Dot(gain, e.drive.Row(j))); j < e.nx {
+				byState[i*e.nx+j] = slope
+			} else {
+				byInput[i*e.nu+j-e.nx] = slope
+			}
+		}
+	}
+}
+
+// gainsAt fills gains with the derivatives in bv of the results from the given
+// one on, where z solves the layer.
+func (e *Evaluator) gainsAt(gains, z []float64, first int) {
+	e.layer.linearise(z)
+	for i := 0; i*e.nz < len(gains); i++ {
+		e.layer.pull(gains[i*e.nz:(i+1)*e.nz], e.results.Row(first + i)[:e.nz])
 	}
 }

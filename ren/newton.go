@@ -6,68 +6,45 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
-// newtonMatrix is the LU factorisation of I - Wv D for a diagonal D of slopes.
+// newtonMatrix holds the inverse of I - Wv D for a diagonal D of slopes. At the
+// sizes of a REN, one vectorised inversion and a product per solve are quicker
+// than triangular factors.
 //
 // It needs no pivoting: up to diagonal scaling, well-posedness gives the matrix
 // a positive definite symmetric part, so every pivot is positive.
 type newtonMatrix struct {
-	wv     dense.Matrix
-	lu     dense.Matrix // L below the diagonal, U above it, reciprocal pivots on it
-	slopes []float64    // the D in lu
-	valid  bool
+	columns dense.Matrix // Wv'
+	inverse dense.Matrix // transposed too
+	slopes  []float64    // the D in inverse
+	valid   bool
 }
 
 func newNewtonMatrix(wv dense.Matrix) newtonMatrix {
-	return newtonMatrix{wv: wv, lu: dense.New(wv.Rows, wv.Rows), slopes: make([]float64, wv.Rows)}
+	n := wv.Rows
+	f := newtonMatrix{columns: dense.New(n, n), inverse: dense.New(n, n), slopes: make([]float64, n)}
+	dense.Transpose(f.columns, wv)
+	return f
 }
 
-// factor factorises for the given slopes, unless they are those that it holds.
-func (f *newtonMatrix) factor(slopes []float64) {
+// update inverts for the given slopes, unless they are those that it holds.
+func (f *newtonMatrix) update(slopes []float64) {
 	if f.valid && slices.Equal(f.slopes, slopes) {
 		return
 	}
 	f.valid = true
 	copy(f.slopes, slopes)
+	copy(f.inverse.Data, f.columns.Data)
+	for i, d := range slopes {
+		dense.Scale(-d, f.inverse.Row(i))
+	}
 	for i := range slopes {
-		row, weights := f.lu.Row(i)[:len(slopes)], f.wv.Row(i)[:len(slopes)]
-		for j, d := range slopes {
-			row[j] = -weights[j] * d
-		}
-		row[i]++
+		f.inverse.Row(i)[i]++
 	}
-	for k := range slopes {
-		pivotRow := f.lu.Row(k)
-		if slopes[k] == 0 { // column k is that of the identity
-			continue
-		}
-		pivotRow[k] = 1 / pivotRow[k]
-		for i := k + 1; i < len(slopes); i++ {
-			row := f.lu.Row(i)
-			row[k] *= pivotRow[k]
-			dense.Axpy(-row[k], pivotRow[k+1:], row[k+1:])
-		}
-	}
+	dense.Invert(f.inverse)
 }
 
-// solve sets b = (I - Wv D)⁻¹ b.
-func (f *newtonMatrix) solve(b []float64) {
-	for i := range b {
-		b[i] -= dense.Dot(f.lu.Row(i)[:i], b[:i])
-	}
-	for i := len(b) - 1; i >= 0; i-- {
-		row := f.lu.Row(i)
-		b[i] = (b[i] - dense.Dot(row[i+1:], b[i+1:])) * row[i]
-	}
-}
+// solve sets the column dst = (I - Wv D)⁻¹ b.
+func (f *newtonMatrix) solve(dst, b []float64) { dense.MulVec(dense.Trans, 1, f.inverse, b, 0, dst) }
 
-// solveTransposed sets b = (I - Wv D)⁻ᵀ b.
-func (f *newtonMatrix) solveTransposed(b []float64) {
-	for i := range b {
-		row := f.lu.Row(i)
-		b[i] *= row[i]
-		dense.Axpy(-b[i], row[i+1:], b[i+1:])
-	}
-	for i := len(b) - 1; i > 0; i-- {
-		dense.Axpy(-b[i], f.lu.Row(i)[:i], b[:i])
-	}
-}
+// pull sets the row dst = b (I - Wv D)⁻¹.
+func (f *newtonMatrix) pull(dst, b []float64) { dense.MulVec(dense.NoTrans, 1, f.inverse, b, 0, dst) }

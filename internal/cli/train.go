@@ -1,0 +1,248 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/dataset"
+	"github.com/reins/reins/ren/param"
+	"github.com/reins/reins/ren/train"
+)
+
+// trainFlags is the command line of reins train.
+type trainFlags struct {
+	selection dataset.Selection
+	options   train.Options
+	out       string
+	step      float64
+	timeLimit time.Duration
+
+	activation, structure, supply string
+}
+
+func (a *app) trainCommand() *cobra.Command {
+	var f trainFlags
+	cmd := &cobra.Command{
+		Use:   "train CSV... --out MODEL --input COLS (--state COLS | --output COLS --order N)",
+		Short: "Learn a REN from measured states, or from inputs and outputs",
+		Long: `Train fits a well-posed REN to one or more tables. Each file is a record, or several
+if it has a column called record. A fifth of the samples is held out, and whatever the
+flags leave open (activation, guarantee, weight decay) is chosen on them.
+
+Ctrl-C or --time-limit saves the best model so far. Without them, the same data and
+--seed give the same model.`,
+		Example: `  reins train pendulum.csv --out pendulum.json --input u --state theta,omega
+  reins train rig.csv --out rig.json --input volts --output level --order 2
+  reins train rig.csv --out rig.json --input 1 --output 2,3 --order 4 --guarantee lipschitz --gain 5`,
+		Args: arguments("CSV..."),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			for _, name := range []string{"order", "hidden", "step", "rate", "gain", "segment", "restarts", "iterations"} {
+				flag := cmd.Flags().Lookup(name)
+				if x, _ := strconv.ParseFloat(flag.Value.String(), 64); flag.Changed && !(x > 0 && x < math.Inf(1)) {
+					return usageError(cmd, fmt.Errorf("--%s must be positive", name))
+				}
+			}
+			if err := f.parse(); err != nil {
+				return usageError(cmd, err)
+			}
+			return a.train(cmd.Context(), &f, paths)
+		},
+	}
+	addSelectionFlags(cmd, &f.selection)
+	flags, o := cmd.Flags(), &f.options
+	flags.SortFlags = false
+	flags.StringVar(&f.out, "out", "", "model `file` to write")
+	flags.IntVar(&o.Order, "order", 0, "number of states, when they are not measured")
+	flags.Float64Var(&f.step, "step", 0, "time between samples (default: from the time column, else 1)")
+	flags.IntVar(&o.Hidden, "hidden", 0, "number of neurons (default 4 per state, from 8 to 16)")
+	flags.StringVar(&f.activation, "activation", "auto", "auto, tanh, relu, leaky_relu[:SLOPE] or sigmoid")
+	flags.StringVar(&f.structure, "structure", "triangular", "pattern of Wv: triangular, full, or explicit for none")
+	flags.StringVar((*string)(&o.Guarantee), "guarantee", "auto", "auto, wellposed, nonexpansive, contracting, lipschitz, passive or qsr")
+	flags.Float64Var(&o.Rate, "rate", 0, "bound on the factor by which two runs move apart in a step (default 0.999 for contracting)")
+	flags.Float64Var(&o.Gain, "gain", 0, "bound for lipschitz, in the data's units (default: from the best linear model)")
+	flags.StringVar(&f.supply, "supply", "", "YAML or JSON `file` with the matrices Q, S and R, for qsr")
+	flags.StringVar((*string)(&o.Loss), "loss", "", "one-step or free-run (default: free-run wherever the records are long enough)")
+	flags.IntVar(&o.Segment, "segment", 0, "longest simulation in the free-run loss, in samples (default: as long as can be followed, up to 1024)")
+	flags.IntVar(&o.Restarts, "restarts", 0, "random starts of each kind of model (default: by the size of the problem)")
+	flags.IntVar(&o.Iterations, "iterations", 0, "most steps for the model that wins the search (default: by the size of the problem)")
+	flags.DurationVar(&f.timeLimit, "time-limit", 0, "stop after this long, with the best model so far")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("out"), cmd.MarkFlagRequired("input")))
+	cmd.MarkFlagsOneRequired("state", "output")
+	return cmd
+}
+
+// parse completes f.options from the flags that are text.
+func (f *trainFlags) parse() (err error) {
+	o := &f.options
+	switch {
+	case f.timeLimit < 0:
+		return errors.New("--time-limit must be positive")
+	case len(f.selection.States) == 0 && o.Order == 0:
+		return errors.New("--output needs --order, the number of states")
+	case o.Guarantee == train.QSR && f.supply == "":
+		return errors.New("--guarantee qsr needs --supply")
+	}
+	if o.Guarantee == train.Auto && f.supply != "" {
+		o.Guarantee = train.QSR
+	} else if o.Guarantee == train.Auto && o.Gain != 0 {
+		o.Guarantee = train.Lipschitz
+	}
+	for _, s := range []param.Structure{param.Full, param.Triangular, param.Explicit} {
+		if s.String() == f.structure {
+			o.Structure = s
+		}
+	}
+	if o.Structure == 0 {
+		return fmt.Errorf("unknown structure %q", f.structure)
+	}
+	if f.activation != "auto" {
+		o.Activation, err = ren.ParseActivation(f.activation)
+	}
+	return err
+}
+
+func readSupply(path string, o *train.Options) error {
+	var supply struct {
+		Q files.Matrix `json:"Q"`
+		S files.Matrix `json:"S"`
+		R files.Matrix `json:"R"`
+	}
+	if err := files.Decode(path, &supply); err != nil {
+		return err
+	}
+	q, s, r := supply.Q.Dense(), supply.S.Dense(), supply.R.Dense()
+	if q == nil || s == nil || r == nil {
+		return fmt.Errorf("%s: all of Q, S and R are needed", path)
+	}
+	o.Q, o.S, o.R = q, s, r
+	return nil
+}
+
+func (a *app) train(ctx context.Context, f *trainFlags, paths []string) error {
+	began := time.Now()
+	if f.timeLimit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.timeLimit)
+		defer cancel()
+	}
+	sources := paths
+	if f.supply != "" {
+		sources = append(slices.Clone(paths), f.supply)
+		if err := readSupply(f.supply, &f.options); err != nil {
+			return err
+		}
+	}
+	if err := checkOutput(f.out, sources...); err != nil {
+		return err
+	}
+	data, err := dataset.Read(f.selection, paths...)
+	if err != nil {
+		return err
+	}
+	data.H = cmp.Or(f.step, data.H)
+
+	const ticks = 1000
+	bar := a.progress(ticks, "training")
+	f.options.Seed = a.seed
+	f.options.Progress = func(p train.Progress) {
+		status := fmt.Sprintf("validation NRMSE %.3g (%s)", p.ValidationNRMSE, p.Leader)
+		bar.Describe(status)
+		_ = bar.Set(int(p.Done * (ticks - 1)))
+		if log := a.log(); log != nil {
+			fmt.Fprintf(log, "%6.2fs  %s\n", time.Since(began).Seconds(), status)
+		}
+	}
+	fit, err := train.Fit(ctx, data, f.options)
+	_ = bar.Finish()
+	if err != nil {
+		return files.Named(strings.Join(sources, ", "), err)
+	}
+	if err := fit.Model.Save(f.out); err != nil {
+		return err
+	}
+	if fit.Sacrifice > 2 {
+		a.warn("the %s guarantee limits the fit: a model without it has %.3g times less validation error", fit.Model.Guarantee.Name, fit.Sacrifice)
+	}
+	return a.print(newTrainResult(f.out, data, fit, time.Since(began)))
+}
+
+type trainResult struct {
+	Model           string  `json:"model"`
+	ValidationNRMSE float64 `json:"validation_nrmse"`
+	Seconds         float64 `json:"seconds"`
+	Activation      string  `json:"activation"`
+	Guarantee       string  `json:"guarantee"`
+	Order           int     `json:"order"`
+	Hidden          int     `json:"hidden"`
+	Structure       string  `json:"structure"`
+	Step            float64 `json:"step"`
+	Loss            string  `json:"loss"`
+	Segment         int     `json:"segment,omitzero"`
+	Prior           float64 `json:"prior"`
+	Candidates      int     `json:"candidates"`
+	Iterations      int     `json:"iterations"`
+	Interrupted     bool    `json:"interrupted"`
+
+	data      *dataset.Data
+	guarantee *ren.Guarantee
+}
+
+func newTrainResult(path string, data *dataset.Data, fit *train.Result, took time.Duration) trainResult {
+	m := fit.Model
+	r := trainResult{
+		Model: path, ValidationNRMSE: fit.ValidationNRMSE, Seconds: took.Seconds(),
+		Activation: m.Activation.String(), Guarantee: string(train.WellPosed), Structure: fit.Structure.String(), Step: m.H,
+		Loss: string(fit.Loss), Segment: fit.Segment, Prior: fit.Prior,
+		Candidates: fit.Candidates, Iterations: fit.Iterations, Interrupted: fit.Interrupted,
+		data: data, guarantee: m.Guarantee,
+	}
+	r.Order, _, r.Hidden, _ = m.Dims()
+	if m.Guarantee != nil {
+		r.Guarantee = m.Guarantee.Name
+	}
+	return r
+}
+
+func (r trainResult) summarize(w io.Writer) {
+	d := r.data
+	fmt.Fprintf(w, "data\t%s to %s: %d samples in %s, step %g\n", strings.Join(d.Inputs, ", "),
+		strings.Join(slices.Concat(d.States, d.Outputs), ", "), d.Len(), countOf(len(d.Records), "record"), r.Step)
+	fmt.Fprintf(w, "model\t%s, %s, %s Wv\n", countOf(r.Order, "state"), countOf(r.Hidden, r.Activation+" neuron"), r.Structure)
+	fmt.Fprintf(w, "guarantee\t%s", r.Guarantee)
+	if g := r.guarantee; g != nil && g.Name == string(train.Lipschitz) {
+		fmt.Fprintf(w, ", gain at most %.6g", math.Sqrt(g.R.At(0, 0)))
+	}
+	if g := r.guarantee; g != nil && g.Rate != 1 {
+		fmt.Fprintf(w, ", ρ = %g", g.Rate)
+	}
+	fmt.Fprintf(w, "\nsearch\tbest of %s on held-out samples; prior %g, %s\n", countOf(r.Candidates, "candidate"), r.Prior, countOf(r.Iterations, "step"))
+	fmt.Fprintf(w, "validation NRMSE\t%.3g (%s", r.ValidationNRMSE, r.Loss)
+	if r.Segment > 0 {
+		fmt.Fprintf(w, ", up to %d samples", r.Segment)
+	}
+	fmt.Fprintf(w, ")\ntime\t%.2f s", r.Seconds)
+	if r.Interrupted {
+		fmt.Fprint(w, ", stopped early with the best model so far")
+	}
+	fmt.Fprintf(w, "\nsaved\t%s\n", r.Model)
+}
+
+// countOf returns n with a noun, in the plural if it must be.
+func countOf(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

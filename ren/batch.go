@@ -1,0 +1,98 @@
+package ren
+
+import (
+	"cmp"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
+)
+
+// batchLength is the number of points that one core takes at a time.
+const batchLength = 96
+
+// inBatches calls do on every core, with an evaluator that remembers nothing and rows [from, to).
+func (m *Model) inBatches(rows int, do func(e *Evaluator, from, to int)) {
+	evaluators := make([]*Evaluator, parallel.Workers())
+	parallel.For((rows+batchLength-1)/batchLength, func(worker, i int) {
+		if evaluators[worker] == nil {
+			evaluators[worker] = NewEvaluator(m)
+		}
+		evaluators[worker].Reset()
+		do(evaluators[worker], i*batchLength, min(rows, (i+1)*batchLength))
+	})
+}
+
+// SolveBatch solves the implicit layer at many points, on all cores. Each row of
+// points is (z, x, u, 1). Its z is a first guess, which may be zero, and is
+// replaced by the solution.
+func (m *Model) SolveBatch(points *mat.Dense) error {
+	all := dense.Matrix(points.RawMatrix())
+	failures := make([]error, all.Rows/batchLength+1)
+	m.inBatches(all.Rows, func(e *Evaluator, from, to int) {
+		batch := all.Slice(from, to, 0, all.Cols)
+		if e.layer.structure == full {
+			failures[from/batchLength] = e.solveEach(batch)
+		} else {
+			failures[from/batchLength] = e.solveTogether(batch)
+		}
+	})
+	return cmp.Or(failures...)
+}
+
+func (e *Evaluator) solveEach(points dense.Matrix) error {
+	q := &e.layer
+	for k := range points.Rows {
+		z := points.Row(k)[:e.nz]
+		dense.MulVec(dense.Trans, 1, e.drive, points.Row(k)[e.nz:], 0, q.c)
+		copy(q.now.v, q.c)
+		dense.MulVec(dense.NoTrans, 1, q.wv, z, 1, q.now.v)
+		q.newton.valid = false // it belongs to an unrelated point
+		if err := q.solve(); err != nil {
+			return err
+		}
+		copy(z, q.now.z)
+	}
+	return nil
+}
+
+// solveTogether substitutes forwards through a triangular layer, one neuron at
+// all points at a time, which vectorises where a single point cannot.
+func (e *Evaluator) solveTogether(points dense.Matrix) error {
+	n := points.Rows
+	if e.byNeuron == nil {
+		e.byNeuron = make([]float64, e.nz*batchLength)
+	}
+	z := dense.Matrix{Rows: e.nz, Cols: n, Stride: n, Data: e.byNeuron[:e.nz*n]}
+	dense.Gemm(dense.Trans, dense.Trans, 1, e.drive, points.Slice(0, n, e.nz, points.Cols), 0, z)
+	if !(dense.Dot(z.Data, z.Data) <= math.MaxFloat64) {
+		return ErrNoEquilibrium
+	}
+	for i := range e.nz {
+		if e.layer.structure == triangular {
+			dense.MulVec(dense.Trans, 1, z.Slice(0, i, 0, n), e.layer.wv.Row(i)[:i], 1, z.Row(i))
+		}
+		e.layer.activation.Apply(z.Row(i), z.Row(i))
+	}
+	dense.Transpose(points.Slice(0, n, 0, e.nz), z)
+	return nil
+}
+
+// GainsBatch differentiates the model at solved points, on all cores. Each row of
+// gains receives, in row-major order, the derivative G in bv of (x₊ - x)/h and
+// then, if the model has an output equation, of y. Every other weight acts through
+// bv: a change δ of [Wv Av Bv bv] moves them by G δ (z, x, u, 1).
+func (m *Model) GainsBatch(gains, points *mat.Dense) {
+	nx, _, nz, ny := m.Dims()
+	if !m.HasOutput() {
+		ny = 0
+	}
+	requireShape(rowsOf(gains) == rowsOf(points) && gains.RawMatrix().Cols == (nx+ny)*nz)
+	m.inBatches(rowsOf(points), func(e *Evaluator, from, to int) {
+		for k := from; k < to; k++ {
+			e.gainsAt(gains.RawRowView(k), points.RawRowView(k)[:nz], 0)
+		}
+	})
+}

@@ -1,0 +1,165 @@
+package train
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/param"
+)
+
+const (
+	initialDamping = 1e-2
+	// leastDecay keeps the weights of a model of noiseless data moderate.
+	leastDecay = 1e-9
+)
+
+// candidate is one model in training, which can be paused and resumed.
+type candidate struct {
+	kind
+
+	problem     *problem
+	free, trial *param.Free
+	now         []float64 // θ, then the starts
+	damping     float64
+
+	best       []float64 // the point with the least validation error
+	score      score     // at best
+	iterations int
+	stale      int // iterations since the validation error last fell noticeably
+	finished   bool
+}
+
+func newCandidate(k kind) (*candidate, error) {
+	c := &candidate{kind: k, score: failedScore()}
+	var err error
+	if c.free, err = param.NewFree(k.class); err != nil {
+		return nil, err
+	}
+	c.trial, err = param.NewFree(k.class)
+	c.best = c.free.Start()
+	return c, err
+}
+
+// weights returns the weights of the best point.
+func (c *candidate) weights() []float64 { return slices.Clone(c.free.Set(c.best)) }
+
+// model returns the best model, for standardised signals.
+func (c *candidate) model() *ren.Model {
+	c.free.Set(c.best)
+	return c.free.Model()
+}
+
+func (c *candidate) objective(p *problem) *objective {
+	const scratchEntries = 1 << 23 // bounds the shards' copies of the normal matrix
+	q := min(c.free.Len(), maxDirect)
+	o := &objective{runner: newRunner(p, c.class, min(maxShards, scratchEntries/(q*q))), free: c.free, trial: c.trial}
+	rows, cols := c.class.Shape()
+	nz := c.class.Neurons
+	for i := range rows {
+		for j := range cols {
+			metric := 1.0
+			if state := i - nz; state >= 0 && state < c.class.States {
+				metric = 1 / (p.change[state] * p.change[state])
+			}
+			o.metric, o.penalty = append(o.metric, metric), append(o.penalty, metric*penaltyOf(i < nz, j < nz, j == cols-1))
+		}
+	}
+	o.centre = make([]float64, rows*cols)
+	return o
+}
+
+// penaltyOf weighs the decay of one weight. Feedback among neurons and large
+// weights on them, which cancel, are what loosen the relaxations of planning.
+func penaltyOf(intoNeuron, fromNeuron, bias bool) float64 {
+	switch {
+	case intoNeuron && fromNeuron:
+		return knob("PWV", 4)
+	case fromNeuron:
+		return knob("PWX", 1)
+	case intoNeuron && !bias:
+		return knob("PAV", 1)
+	case intoNeuron:
+		return knob("PBV", 0.1)
+	}
+	return knob("PLIN", 0.01)
+}
+
+// imitate moves the candidate to the member of its class whose weights are
+// nearest to the given ones, as far as a local search finds it.
+func (c *candidate) imitate(ctx context.Context, weights, change []float64) {
+	if c.class.Guarantee == nil && c.class.Structure != param.Full {
+		c.best = c.free.Start()
+		c.free.Pull(c.best, weights) // the parameters are the weights
+		return
+	}
+	const maxSteps, closeEnough = 60, 1e-8
+	o := c.objective(&problem{change: change})
+	o.decay, o.penalty, o.centre = 1, o.metric, weights
+	m := newMarquardt(o, initialDamping)
+	o.evaluate(ctx, &m.now, c.free.Start())
+	for step := 0; step < maxSteps && m.step(ctx) > 1e-3 && o.cost(&m.now) > closeEnough; step++ {
+	}
+	c.best = m.now.point
+}
+
+// assign sets the candidate to work on a problem, from its best weights.
+func (c *candidate) assign(p *problem) {
+	c.now = slices.Clone(c.best[:c.free.Len()])
+	if p.freeRun {
+		c.now = append(c.now, segmentStarts(c.model(), p)...)
+	}
+	c.resume(p)
+}
+
+// resume is assign for a problem with the same segments, whose starts it keeps.
+func (c *candidate) resume(p *problem) {
+	c.problem, c.best, c.damping = p, c.now, initialDamping
+	c.score, c.stale, c.finished = failedScore(), 0, false
+}
+
+// advance takes at most the given number of steps. The candidate is finished
+// when its cost stops falling, or its validation error has not for patience steps.
+func (c *candidate) advance(ctx context.Context, steps, patience int, stepped func()) {
+	const noticeable, converged = 0.995, 1e-5
+	if c.finished {
+		return
+	}
+	o := c.objective(c.problem)
+	m := newMarquardt(o, c.damping)
+	o.evaluate(ctx, &m.now, c.now)
+	reference := c.score.validation
+	for step := 0; ; step++ {
+		if m.now.validation < c.score.validation {
+			c.best, c.score = m.now.point, m.now.score
+		}
+		if step > 0 && stepped != nil {
+			stepped()
+		}
+		if m.now.validation < noticeable*reference {
+			reference, c.stale = m.now.validation, 0
+		}
+		if c.finished = c.finished || c.stale >= patience || math.IsInf(m.now.loss, 0); c.finished || step == steps || ctx.Err() != nil {
+			break
+		}
+		o.noise = m.now.loss / float64(o.target.Cols)
+		o.decay = knob("FLOOR", leastDecay) + c.prior*o.noise/float64(o.samples)
+		c.finished = m.step(ctx) < converged
+		c.iterations++
+		c.stale++
+	}
+	c.now, c.damping = m.now.point, m.damping
+}
+
+// states returns the state at each sample of the problem, under the best point.
+func (c *candidate) states() dense.Matrix {
+	if !c.problem.freeRun {
+		return c.problem.x
+	}
+	o := c.objective(c.problem)
+	e := o.newEvaluation()
+	o.evaluate(context.Background(), &e, c.best)
+	return e.features.Slice(0, e.features.Rows, c.class.Neurons, c.class.Neurons+c.class.States)
+}

@@ -1,0 +1,178 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/dataset"
+	"github.com/reins/reins/ren/param"
+)
+
+// Result is a trained model, with what was chosen on the way to it.
+type Result struct {
+	Model *ren.Model
+	// ValidationNRMSE is the RMS error on held-out samples over the standard
+	// deviation, averaged over the signals. Under the one-step loss the signals
+	// are the derivatives of the states. Under the free-run loss it is taken
+	// before the last steps of training, which use every sample.
+	ValidationNRMSE float64
+	// Sacrifice is the factor by which the validation error exceeds that of a
+	// model that is only well-posed, if a guarantee was demanded, and otherwise 0.
+	// Well above 1, it says that the guarantee is what limits the fit.
+	Sacrifice float64
+
+	Loss       Loss
+	Segment    int // the length of the free runs, or 0
+	Structure  param.Structure
+	Prior      float64 // the strength of the weight decay
+	Candidates int     // the number of models tried
+	Iterations int     // the steps that this one took
+	// Interrupted says that the context ended first. The model is the best so far.
+	Interrupted bool
+}
+
+// Fit trains a model on d. The result depends only on d and o, unless the
+// context ends first; then it is the best model so far, and has its guarantee.
+func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
+	t, err := newTrainer(ctx, d, o)
+	if err != nil {
+		return nil, err
+	}
+	kinds := t.kinds()
+	plan := t.plan(kinds)
+	t.meter.planned = plan.raceSteps(len(kinds)*plan.restarts) + plan.finalSteps
+	winner, err := t.search(ctx, kinds, plan)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{Loss: OneStep, Structure: winner.class.Structure, Prior: winner.prior, Candidates: t.tried}
+	if t.guarantee != nil && ctx.Err() == nil {
+		r.Sacrifice = t.sacrifice(ctx, winner, plan)
+	}
+	if longest := t.samples.longestRecord(); !t.problem.freeRun && (t.Loss == FreeRun || t.Loss == "" && longest >= shortestSegment) {
+		winner = t.lengthen(ctx, winner, plan)
+	}
+	if r.ValidationNRMSE = winner.score.validation; winner.problem.freeRun {
+		r.Loss, r.Segment = FreeRun, t.segment
+		t.useAllSamples(ctx, winner, plan)
+	}
+	r.Iterations, r.Interrupted = winner.iterations, ctx.Err() != nil
+	r.Model = t.export(winner)
+	if r.Model.Lambda, err = r.Model.Multiplier(); err != nil {
+		return nil, err
+	}
+	return r, r.Model.Validate()
+}
+
+// trainer is one run of Fit.
+type trainer struct {
+	Options
+	samples                 samples // standardised
+	scaling                 scaling
+	inputs, states, outputs ren.Signals
+	guarantee               *ren.Guarantee // demanded, in the data's units
+
+	linear  linearModel
+	problem *problem
+	segment int
+	tried   int
+	meter   meter
+}
+
+func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, error) {
+	if err := d.Validate(); err != nil {
+		return nil, err
+	}
+	if err := o.validate(d); err != nil {
+		return nil, err
+	}
+	s := gather(d)
+	t := &trainer{
+		Options: o, samples: s,
+		scaling: scaling{u: unitsOf(s.u), x: unitsOf(s.x), y: unitsOf(s.y), h: cmp.Or(d.H, 1)},
+		inputs:  signalsOf(d.Inputs, s.u), states: signalsOf(d.States, s.x), outputs: signalsOf(d.Outputs, s.y),
+	}
+	t.Order = cmp.Or(o.Order, len(d.States))
+	t.Hidden = cmp.Or(o.Hidden, min(max(8, 4*t.Order), 16))
+	if err := t.checkData(); err != nil {
+		return nil, err
+	}
+	t.scaling.u.standardise(s.u)
+	t.scaling.x.standardise(s.x)
+	t.scaling.y.standardise(s.y)
+	if len(d.Outputs) == 0 {
+		t.scaling.y = t.scaling.x
+	}
+
+	if len(d.States) > 0 {
+		t.problem = oneStepProblem(s, rand.New(rand.NewPCG(o.Seed, 0)))
+		t.linear = regressLinear(t.problem)
+	} else {
+		var err error
+		t.scaling.x = identityUnits(t.Order)
+		if t.linear, t.segment, err = identifyLinear(ctx, s, t.Order, min(cmp.Or(o.Segment, longestSegment), s.longestRecord())); err != nil {
+			return nil, err
+		}
+		t.segment = cmp.Or(o.Segment, t.segment)
+		t.problem = freeRunProblem(s, t.segment)
+		t.problem.change = t.linear.change
+	}
+	t.guarantee = o.demanded(len(t.scaling.y.mean), len(d.Inputs), func() float64 {
+		return 2 * t.linear.gain(t.scaling, longestSegment)
+	})
+	return t, nil
+}
+
+// sacrifice trains one model like the winner but without its guarantee, and
+// returns the ratio of their validation errors.
+func (t *trainer) sacrifice(ctx context.Context, winner *candidate, plan schedule) float64 {
+	k := winner.kind
+	k.class.Guarantee = nil
+	plan.restarts, plan.finalSteps, plan.wideSteps = 1, plan.finalSteps/4, 0
+	free, err := t.search(ctx, []kind{k}, plan)
+	if err != nil || ctx.Err() != nil {
+		return 0
+	}
+	return winner.score.validation / free.score.validation
+}
+
+// checkData refuses data from which nothing can be learned, or that is too large.
+func (t *trainer) checkData() error {
+	s := t.samples
+	if steps, least := s.u.Rows-len(s.records), validationShare*(t.Order+s.u.Cols+1); steps < least {
+		return fmt.Errorf("the data has %d steps within its records, and training needs at least %d", steps, least)
+	}
+	for _, u := range []units{t.scaling.u, t.scaling.x, t.scaling.y} {
+		if slices.ContainsFunc(u.deviation, func(d float64) bool { return !(d > 1e-100 && d < 1e100) }) {
+			return errors.New("the size of every signal must be between 1e-100 and 1e100")
+		}
+	}
+	if slices.Equal(t.states.Min, t.states.Max) && slices.Equal(t.outputs.Min, t.outputs.Max) {
+		return errors.New("the measured signals are constant, so there is nothing to learn")
+	}
+	results := t.Order + s.y.Cols
+	if bytes := 8 * s.u.Rows * (results + 2) * (t.Hidden + t.Order + s.u.Cols); bytes > maxMemory {
+		return fmt.Errorf("training would need about %d GiB, and the limit is %d; use fewer rows or neurons", bytes>>30, maxMemory>>30)
+	}
+	return nil
+}
+
+// export returns a candidate's best model in the data's units.
+func (t *trainer) export(c *candidate) *ren.Model {
+	m := c.model()
+	if t.Activation.Kind == ren.Sigmoid {
+		tanhToSigmoid(m)
+	}
+	t.scaling.restore(m, cmp.Or(t.guarantee, c.class.Guarantee))
+	m.Inputs, m.States, m.Outputs = t.inputs, t.states, t.outputs
+	if t.samples.x.Cols == 0 {
+		states := c.states()
+		m.States, m.InitialState = signalsOf(nil, states), slices.Clone(states.Row(0))
+	}
+	return m
+}

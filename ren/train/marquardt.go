@@ -1,0 +1,90 @@
+package train
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/reins/reins/internal/dense"
+)
+
+// maxDirect is the number of parameters above which the normal equations are
+// solved without being formed.
+const maxDirect = 1600
+
+// normalSolver solves (H + damping·D) step = rhs, where H is the Gauss-Newton
+// matrix of an objective at its last linearisation and D is its metric.
+type normalSolver interface {
+	prepare()                  // after each linearisation
+	damp(damping float64) bool // reports whether the matrix is positive definite
+	solve(ctx context.Context, rhs []float64) []float64
+}
+
+// marquardt is the Levenberg-Marquardt method with a second-order correction.
+type marquardt struct {
+	*objective
+	solver                normalSolver
+	damping               float64
+	now, first, corrected evaluation
+}
+
+func newMarquardt(o *objective, damping float64) *marquardt {
+	m := &marquardt{objective: o, damping: damping}
+	m.now, m.first, m.corrected = o.newEvaluation(), o.newEvaluation(), o.newEvaluation()
+	if o.free.Len() <= maxDirect {
+		m.solver = newDirectSolver(o)
+	} else {
+		m.solver = newIterativeSolver(o)
+	}
+	return m
+}
+
+// step moves m.now to a point of lower cost, and returns the fraction by which
+// the cost fell: 0 if it found none.
+func (m *marquardt) step(ctx context.Context) float64 {
+	const maxAttempts = 10
+	m.linearise(&m.now)
+	cost, gradient := m.cost(&m.now), m.gradient(&m.now)
+	m.solver.prepare()
+	for attempt := 0; attempt < maxAttempts && ctx.Err() == nil; attempt++ {
+		if m.solver.damp(m.damping) {
+			best, predicted := m.try(ctx, gradient)
+			if fall := cost - m.cost(best); fall > 0 {
+				agreement := 2*fall/predicted - 1
+				m.damping *= max(knob("DOWN", 0.33), 1-agreement*agreement*agreement)
+				m.now, *best = *best, m.now
+				return fall / cost
+			}
+		}
+		m.damping *= float64(int(2) << attempt)
+	}
+	return 0
+}
+
+// try returns the better of two points, and the fall in cost that the linear
+// model predicts for the first. The first is the damped Gauss-Newton step. The
+// second repeats it on the residuals found there, with the same matrix, which
+// bends the step along a curved valley for the price of one run.
+func (m *marquardt) try(ctx context.Context, gradient []float64) (best *evaluation, predicted float64) {
+	move := func(e *evaluation, from, back []float64) {
+		m.evaluate(ctx, e, floats.SubTo(make([]float64, len(from)), from, back))
+	}
+	back := m.solver.solve(ctx, gradient)
+	restraint := m.applyMetric(back)
+	predicted = dense.Dot(back, gradient) + m.damping*dense.Dot(back, restraint)
+	move(&m.first, m.now.point, back)
+	for i := 0; i < int(knob("CORR", 1)); i++ {
+		if !(m.cost(&m.first) < math.Inf(1)) {
+			break
+		}
+		remaining := m.gradient(&m.first)
+		dense.Axpy(m.damping, m.applyMetric(floats.SubTo(back, m.first.point, m.now.point)), remaining)
+		move(&m.corrected, m.first.point, m.solver.solve(ctx, remaining))
+		if !(m.cost(&m.corrected) < m.cost(&m.first)) {
+			break
+		}
+		m.first, m.corrected = m.corrected, m.first
+	}
+	return &m.first, predicted
+}

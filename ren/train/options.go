@@ -1,0 +1,150 @@
+package train
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/dataset"
+	"github.com/reins/reins/ren/param"
+)
+
+// Guarantee names the class of models to train in.
+type Guarantee string
+
+// The guarantees. Every class is well-posed.
+const (
+	Auto         Guarantee = "auto" // WellPosed or Nonexpansive, whichever validates better
+	WellPosed    Guarantee = "wellposed"
+	Nonexpansive Guarantee = "nonexpansive"
+	Contracting  Guarantee = "contracting"
+	Lipschitz    Guarantee = "lipschitz"
+	Passive      Guarantee = "passive"
+	QSR          Guarantee = "qsr"
+)
+
+// Loss names the error that training minimises.
+type Loss string
+
+// The losses.
+const (
+	// OneStep predicts each measured state from the one before.
+	OneStep Loss = "one-step"
+	// FreeRun simulates the model from the inputs alone.
+	FreeRun Loss = "free-run"
+)
+
+// Limits on the size of a problem.
+const (
+	maxNeurons = 1000
+	maxSignals = 100 // states, inputs and outputs together
+	maxMemory  = 8 << 30
+)
+
+// defaultRate is the rate of a Contracting model unless another is given.
+const defaultRate = 0.999
+
+// Options says what to train. The zero value of each field leaves the choice to Fit.
+type Options struct {
+	// Order is the number of states. It is needed when they were not measured.
+	Order      int
+	Hidden     int // the number of neurons
+	Activation ren.Activation
+	Structure  param.Structure
+
+	Guarantee Guarantee
+	// Rate bounds the factor by which two runs move apart in a step. Under Auto
+	// it may exceed 1.
+	Rate float64
+	// Gain is the Lipschitz bound, in the data's units. By default it is twice
+	// a bound on the gain of the best linear model.
+	Gain float64
+	// Q, S and R are the supply rate of QSR, in the data's units.
+	Q, S, R mat.Matrix
+
+	Loss Loss
+	// Segment is the greatest length of a simulation in the free-run loss.
+	// Unstable systems need short ones.
+	Segment int
+	// Restarts is the number of random starts of each kind of model.
+	Restarts int
+	// Iterations bounds the steps given to the model that wins the search.
+	Iterations int
+	Seed       uint64
+
+	// Progress, if set, is called as training goes on, from one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Progress is the state of a training run.
+type Progress struct {
+	Done            float64 // the fraction of the planned work
+	ValidationNRMSE float64 // the least so far
+	Leader          string  // describes the model that has it
+}
+
+func (o Options) validate(d *dataset.Data) error {
+	nx, hasSupply := len(d.States), o.Q != nil || o.S != nil || o.R != nil
+	positive := func(x float64) bool { return x >= 0 && !math.IsInf(x, 0) }
+	switch {
+	case min(o.Order, o.Hidden, o.Segment, o.Restarts, o.Iterations) < 0 || !positive(o.Rate) || !positive(o.Gain):
+		return errors.New("sizes, counts, the rate and the gain must be positive")
+	case nx == 0 && o.Order == 0:
+		return errors.New("the order is needed when the states are not measured")
+	case nx > 0 && o.Order != 0 && o.Order != nx:
+		return fmt.Errorf("the order is %d, but %d states are measured", o.Order, nx)
+	case o.Hidden > maxNeurons || max(nx, o.Order)+len(d.Inputs)+len(d.Outputs) > maxSignals:
+		return fmt.Errorf("training is limited to %d neurons, and to %d states, inputs and outputs together", maxNeurons, maxSignals)
+	case !slices.Contains([]Guarantee{"", Auto, WellPosed, Nonexpansive, Contracting, Lipschitz, Passive, QSR}, o.Guarantee):
+		return fmt.Errorf("unknown guarantee %q: use auto, wellposed, nonexpansive, contracting, lipschitz, passive or qsr", o.Guarantee)
+	case o.Loss != "" && o.Loss != OneStep && o.Loss != FreeRun:
+		return fmt.Errorf("unknown loss %q: use one-step or free-run", o.Loss)
+	case o.Loss == OneStep && nx == 0:
+		return errors.New("the one-step loss needs measured states")
+	case o.Segment > 0 && o.Segment < validationShare:
+		return fmt.Errorf("a segment needs at least %d samples", validationShare)
+	case o.Guarantee == QSR && (o.Q == nil || o.S == nil || o.R == nil):
+		return errors.New("the qsr guarantee needs a supply rate: all of Q, S and R")
+	case hasSupply && o.Guarantee != QSR:
+		return errors.New("a supply rate goes only with the qsr guarantee")
+	case o.Gain != 0 && o.Guarantee != Lipschitz:
+		return errors.New("a gain goes only with the lipschitz guarantee")
+	case o.Guarantee == Passive && len(d.Outputs) != len(d.Inputs):
+		return fmt.Errorf("passivity needs as many outputs as inputs, and there are %d and %d", len(d.Outputs), len(d.Inputs))
+	case o.Rate != 0 && o.Guarantee == WellPosed, o.Rate > 1 && o.Guarantee == Nonexpansive, o.Rate >= 1 && o.Guarantee == Contracting:
+		return fmt.Errorf("a rate of %g does not go with the %s guarantee; give the rate alone", o.Rate, o.Guarantee)
+	}
+	return nil
+}
+
+// demanded returns the guarantee that o asks for beyond well-posedness, or nil.
+func (o Options) demanded(outputs, inputs int, defaultGain func() float64) *ren.Guarantee {
+	var g *ren.Guarantee
+	switch o.Guarantee {
+	case Nonexpansive:
+		return param.Rate(cmp.Or(o.Rate, 1))
+	case Contracting:
+		return param.Rate(cmp.Or(o.Rate, defaultRate))
+	case Lipschitz:
+		if o.Gain == 0 {
+			o.Gain = defaultGain()
+		}
+		g = param.Lipschitz(o.Gain, outputs, inputs)
+	case Passive:
+		g = param.Passive(inputs)
+	case QSR:
+		g = param.QSR(o.Q, o.S, o.R)
+	default:
+		if o.Rate == 0 {
+			return nil
+		}
+		return param.Rate(o.Rate)
+	}
+	g.Rate = cmp.Or(o.Rate, 1)
+	return g
+}

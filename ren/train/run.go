@@ -1,0 +1,156 @@
+package train
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/param"
+)
+
+// maxShards bounds the parts into which the spans are cut for the cores. Their
+// number never depends on the cores, so neither does any sum.
+const maxShards = 16
+
+// runner evaluates the models of a class on a problem, and keeps their
+// linearisation at every sample.
+//
+// The results of a model at a sample are the change of state and the outputs.
+// With φ = (z, x, u, 1) and G their derivative with respect to bv, a change δW of
+// the weights moves them by [G I] δW φ, at a fixed state.
+type runner struct {
+	*problem
+	class   param.Class
+	samples int // that count for the loss
+	shards  []span
+	// The rest is by sample, at the last linearisation.
+	features dense.Matrix // φ
+	gains    dense.Matrix // G
+	slopes   dense.Matrix // of a free run: the derivative of the next state and the outputs in x
+}
+
+func newRunner(p *problem, class param.Class, shards int) *runner {
+	n, nz, results := len(p.heldOut), class.Neurons, class.States+class.Outputs
+	r := &runner{problem: p, class: class, gains: dense.New(n, results*nz), slopes: dense.New(n, results*class.States)}
+	for _, held := range p.heldOut {
+		if !held {
+			r.samples++
+		}
+	}
+	shards = min(shards, len(p.spans), 1+n/256)
+	for i := range shards {
+		r.shards = append(r.shards, span{i * len(p.spans) / shards, (i + 1) * len(p.spans) / shards})
+	}
+	return r
+}
+
+// reshape views a slice as a matrix with the given number of columns.
+func reshape(v []float64, cols int) dense.Matrix {
+	return dense.Matrix{Rows: len(v) / cols, Cols: cols, Stride: cols, Data: v}
+}
+
+func rowRange(a dense.Matrix, from, to int) dense.Matrix { return a.Slice(from, to, 0, a.Cols) }
+
+func (r *runner) gain(k int) dense.Matrix  { return reshape(r.gains.Row(k), r.class.Neurons) }
+func (r *runner) slope(k int) dense.Matrix { return reshape(r.slopes.Row(k), r.class.States) }
+
+// start returns the part of starts that belongs to a segment.
+func (r *runner) start(starts []float64, segment int) []float64 {
+	return starts[segment*r.class.States : (segment+1)*r.class.States]
+}
+
+// evaluation is a point, with the run of its model.
+type evaluation struct {
+	point, weights     []float64
+	features, residual dense.Matrix // by sample: φ, and the scaled errors
+	score
+}
+
+func (r *runner) newEvaluation() evaluation {
+	n, nz, nx := len(r.heldOut), r.class.Neurons, r.class.States
+	_, cols := r.class.Shape()
+	e := evaluation{features: dense.New(n, cols), residual: dense.New(n, r.target.Cols)}
+	for k := range n {
+		phi := e.features.Row(k)
+		copy(phi[nz:], r.x.Row(k))
+		copy(phi[nz+nx:], r.u.Row(k))
+		phi[cols-1] = 1
+	}
+	return e
+}
+
+// run completes e from its weights. A run that diverges or is cancelled scores infinity.
+func (r *runner) run(ctx context.Context, e *evaluation, starts []float64) {
+	model := r.class.Model(e.weights)
+	var ok bool
+	if r.freeRun {
+		ok = r.simulate(ctx, model, e, starts)
+	} else if ok = model.SolveBatch(e.features.Dense()) == nil; ok {
+		w := reshape(e.weights, e.features.Cols)
+		dense.Gemm(dense.NoTrans, dense.Trans, 1, e.features, rowRange(w, r.class.Neurons, w.Rows), 0, e.residual)
+	}
+	if !ok {
+		e.score = failedScore()
+		return
+	}
+	for k := range e.residual.Rows {
+		row := e.residual.Row(k)
+		for j, target := range r.target.Row(k) {
+			row[j] = (row[j] - target) * r.scale[j]
+		}
+	}
+	e.score = r.score(e.residual)
+}
+
+// simulate stores the features of a free run, and its predictions in e.residual.
+func (r *runner) simulate(ctx context.Context, model *ren.Model, e *evaluation, starts []float64) (ok bool) {
+	const diverged = 1e6
+	nz, measured := r.class.Neurons, r.x.Cols
+	var failed atomic.Bool
+	parallel.For(len(r.shards), func(_, shard int) {
+		evaluator, x := ren.NewEvaluator(model), make([]float64, r.class.States)
+		for i := r.shards[shard].from; i < r.shards[shard].to && !failed.Load(); i++ {
+			copy(x, r.start(starts, i))
+			for k := r.spans[i].from; k < r.spans[i].to; k++ {
+				if !(math.Abs(x[0]) < diverged) || evaluator.Solve(x, r.u.Row(k)) != nil {
+					failed.Store(true)
+					return
+				}
+				phi, predicted := e.features.Row(k), e.residual.Row(k)
+				copy(phi, evaluator.Z())
+				copy(phi[nz:], x)
+				copy(predicted[:measured], x)
+				if r.class.Outputs > 0 {
+					evaluator.Output(predicted[measured:])
+				}
+				evaluator.Next(x)
+			}
+			if ctx.Err() != nil {
+				failed.Store(true)
+			}
+		}
+	})
+	return !failed.Load()
+}
+
+// linearise differentiates the run e.
+func (r *runner) linearise(e *evaluation) {
+	nx, nz := r.class.States, r.class.Neurons
+	r.features = e.features
+	r.class.Model(e.weights).GainsBatch(r.gains.Dense(), e.features.Dense())
+	if !r.freeRun {
+		return
+	}
+	w := reshape(e.weights, e.features.Cols)
+	direct := join(w.Slice(nz, w.Rows, nz, nz+nx))
+	for i := range nx {
+		direct.Row(i)[i]++
+	}
+	for k := range r.slopes.Rows {
+		copy(r.slopes.Row(k), direct.Data)
+	}
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, reshape(r.gains.Data, nz), w.Slice(0, nz, nz, nz+nx), 1, reshape(r.slopes.Data, nx))
+}

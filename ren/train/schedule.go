@@ -1,0 +1,95 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+
+	"github.com/reins/reins/ren/param"
+)
+
+// schedule is the work that a run may do. It is counted in steps, never in time,
+// so that a run is repeatable.
+type schedule struct {
+	restarts    int // of each kind
+	raceSamples int
+	firstRound  int // steps; each round takes half as many again
+	patience    int // steps without a better validation error
+
+	finalSteps, wideSteps, lengthenSteps, polishSteps int
+}
+
+func (s schedule) roundSteps(round int) int {
+	return int(float64(s.firstRound) * math.Pow(1.5, float64(min(round, 4))))
+}
+
+// raceSteps returns the steps that a race among n candidates takes at most.
+func (s schedule) raceSteps(n int) (steps int) {
+	for round := 0; round == 0 || n > 1; round, n = round+1, (n+1)/2 {
+		steps += n * s.roundSteps(round)
+	}
+	return steps
+}
+
+// Budgets, in multiplications at the speed of a matrix product. One core does
+// about 1.5e10 of them a second.
+const (
+	raceBudget  = 15e10
+	finalBudget = 25e10
+)
+
+// stepWork estimates the cost of one step on n samples.
+func (t *trainer) stepWork(k kind, n int) float64 {
+	const perNeuron = 1500 // of the runs and gradients of a step
+	if t.wide() {
+		k.class.Structure = param.Explicit
+	}
+	perSample, _ := gramWork(t.problem, k.class)
+	weights := float64(min(len(varying(k.class)), maxDirect))
+	return float64(n)*float64(perSample+perNeuron*t.Hidden) + weights*weights*weights/2
+}
+
+func (t *trainer) plan(kinds []kind) schedule {
+	n, weights := t.problem.len(), len(varying(kinds[0].class))
+	s := schedule{raceSamples: raceSamples, firstRound: 10, patience: 20, wideSteps: 10, polishSteps: int(knob("POLISH", 20))}
+	mostRestarts, mostSteps := 8, 300
+	if !t.problem.freeRun {
+		s.raceSamples, s.firstRound, s.patience = max(800, 3*weights), 6, 12
+		mostRestarts, mostSteps = 2, 150
+	}
+	s.firstRound, s.patience = int(knob("FIRST", float64(s.firstRound))), int(knob("PAT", float64(s.patience)))
+	affordable := raceBudget / t.stepWork(kinds[0], min(n, s.raceSamples))
+	s.restarts = 1
+	for s.restarts < mostRestarts && float64(s.raceSteps((s.restarts+1)*len(kinds))) <= affordable {
+		s.restarts++
+	}
+	s.restarts = cmp.Or(t.Restarts, s.restarts)
+	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(kinds[0], n)), 20), mostSteps))
+	s.lengthenSteps, s.polishSteps = min(s.finalSteps, 40), min(s.finalSteps/5, s.polishSteps)
+	return s
+}
+
+// meter reports progress from several goroutines.
+type meter struct {
+	sync.Mutex
+	steps, planned int
+	leader         Progress
+}
+
+// advance is c.advance, with progress reported after each step.
+func (t *trainer) advance(ctx context.Context, c *candidate, steps, patience int) {
+	c.advance(ctx, steps, patience, func() {
+		m := &t.meter
+		m.Lock()
+		defer m.Unlock()
+		m.steps++
+		m.leader.Done = min(1, float64(m.steps)/float64(m.planned))
+		if m.leader.Leader == "" || c.score.validation < m.leader.ValidationNRMSE {
+			m.leader.ValidationNRMSE, m.leader.Leader = c.score.validation, c.kind.String()
+		}
+		if t.Progress != nil {
+			t.Progress(m.leader)
+		}
+	})
+}

@@ -1,0 +1,173 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/internal/parallel"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/param"
+)
+
+// kind is one way of making a model. The search tries each from several random starts.
+type kind struct {
+	class param.Class // for standardised signals
+	// prior is the precision of a normal prior on the weights. The noise is taken
+	// to be the size of the loss, so the weight decay falls as the fit improves.
+	prior float64
+}
+
+func (k kind) String() string {
+	guarantee := string(WellPosed)
+	if k.class.Guarantee != nil {
+		guarantee = k.class.Guarantee.Name
+	}
+	return strings.Join([]string{k.class.Activation.String(), guarantee, fmt.Sprint("prior ", k.prior)}, ", ")
+}
+
+// kinds lists every combination of what the options leave open.
+func (t *trainer) kinds() (all []kind) {
+	activations := []ren.Activation{{Kind: ren.Tanh}, {Kind: ren.ReLU}}
+	if t.Activation.Kind == ren.Sigmoid {
+		activations = activations[:1] // see tanhToSigmoid
+	} else if t.Activation.Kind != 0 {
+		activations = []ren.Activation{t.Activation}
+	}
+	scaled, _ := t.scaling.guarantee(t.guarantee)
+	guarantees := []*ren.Guarantee{scaled}
+	if scaled == nil && t.Guarantee != WellPosed && t.Structure != param.Explicit && !t.wide() {
+		guarantees = append(guarantees, param.Rate(1))
+	}
+	priors := []float64{knob("PRIOR", 1)}
+	if t.problem.freeRun && knob("PRIOR", 0) == 0 {
+		priors = []float64{1, 10}
+	}
+	for _, a := range activations {
+		for _, g := range guarantees {
+			for _, prior := range priors {
+				all = append(all, kind{t.class(a, g), prior})
+			}
+		}
+	}
+	return all
+}
+
+func (t *trainer) class(a ren.Activation, g *ren.Guarantee) param.Class {
+	return param.Class{
+		States: t.Order, Inputs: t.samples.u.Cols, Neurons: t.Hidden, Outputs: t.samples.y.Cols,
+		Activation: a, Structure: cmp.Or(t.Structure, param.Triangular), Guarantee: g,
+	}
+}
+
+// wide reports whether the model has too many weights for the direct solver.
+func (t *trainer) wide() bool { return len(varying(t.class(ren.Activation{}, nil))) > maxDirect }
+
+// race trains the candidates in rounds on a part of the data, and after each
+// round drops the half that validates worse.
+func (t *trainer) race(ctx context.Context, kinds []kind, plan schedule) (*candidate, error) {
+	field := make([]*candidate, len(kinds)*plan.restarts)
+	for i := range field {
+		k := kinds[i%len(kinds)]
+		if t.wide() && k.class.Guarantee == nil {
+			k.class.Structure = param.Explicit // until the race is over
+		}
+		var err error
+		if field[i], err = newCandidate(k); err != nil {
+			return nil, err
+		}
+	}
+	t.tried += len(field)
+	p := t.problem.subset(plan.raceSamples)
+	for round := 0; round == 0 || len(field) > 1; round++ {
+		each(field, func(i int, c *candidate) {
+			if round == 0 && (i == 0 || ctx.Err() == nil) {
+				rng := rand.New(rand.NewPCG(t.Seed, uint64(1+i)))
+				c.imitate(ctx, t.linear.withNeurons(c.class, rng), p.change)
+				c.assign(p)
+			}
+			if c.problem != nil {
+				t.advance(ctx, c, plan.roundSteps(round), plan.patience)
+			}
+		})
+		slices.SortStableFunc(field, func(a, b *candidate) int { return cmp.Compare(a.score.validation, b.score.validation) })
+		if knob("LOG", 0) > 0 {
+			for _, c := range field {
+				fmt.Printf("round %d %v it %d loss %.3g val %.3g\n", round, c.kind, c.iterations, math.Sqrt(c.score.loss), c.score.validation)
+			}
+		}
+		field = field[:(len(field)+1)/2]
+	}
+	return field[0], nil
+}
+
+// each runs do on every candidate. While there are few, they take turns with all the cores.
+func each(field []*candidate, do func(int, *candidate)) {
+	if len(field) >= parallel.Workers() {
+		parallel.For(len(field), func(_, i int) { do(i, field[i]) })
+		return
+	}
+	for i, c := range field {
+		do(i, c)
+	}
+}
+
+// search returns the best model of the given kinds, trained on all but the held-out samples.
+func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) (*candidate, error) {
+	c, err := t.race(ctx, kinds, plan)
+	if err != nil || ctx.Err() != nil {
+		return c, err
+	}
+	if c.problem != t.problem {
+		c.assign(t.problem)
+	}
+	t.advance(ctx, c, plan.finalSteps, plan.patience)
+	if structure := kinds[0].class.Structure; c.class.Structure != structure && ctx.Err() == nil {
+		narrow, k := c, c.kind
+		k.class.Structure = structure
+		if c, err = newCandidate(k); err != nil {
+			return nil, err
+		}
+		c.iterations = narrow.iterations
+		c.imitate(ctx, narrow.weights(), t.problem.change)
+		c.assign(t.problem)
+		if t.advance(ctx, c, plan.wideSteps, plan.patience); math.IsInf(c.score.loss, 0) {
+			return narrow, nil
+		}
+	}
+	return c, nil
+}
+
+// lengthen refines a model of measured states on ever longer free runs, for as
+// long as it can follow them. That removes the bias that noise on the states
+// gives to the one-step loss.
+func (t *trainer) lengthen(ctx context.Context, c *candidate, plan schedule) *candidate {
+	limit := min(cmp.Or(t.Segment, longestSegment), t.samples.longestRecord())
+	for length := min(limit, shortestSegment/3); ctx.Err() == nil; length = min(limit, 5*length) {
+		longer := *c
+		p := freeRunProblem(t.samples, length)
+		p.change = t.problem.change
+		longer.assign(p)
+		t.advance(ctx, &longer, plan.lengthenSteps, plan.patience/2)
+		follows := longer.score.loss < uselessLoss*float64(p.target.Cols) && (!c.problem.freeRun || longer.score.validation < 3*c.score.validation)
+		demanded := t.Segment > 0 || t.Loss == FreeRun && !c.problem.freeRun
+		if !follows && (!demanded || math.IsInf(longer.score.loss, 0)) {
+			break
+		}
+		if c, t.segment = &longer, length; length == limit {
+			break
+		}
+	}
+	return c
+}
+
+// useAllSamples takes a few more steps with the held-out samples in the loss.
+func (t *trainer) useAllSamples(ctx context.Context, c *candidate, plan schedule) {
+	c.now = c.best
+	c.resume(c.problem.withoutValidation())
+	c.advance(ctx, plan.polishSteps, plan.patience/2, nil)
+}
