@@ -66,6 +66,10 @@ func (p *Program) Prove(point Point) error {
 	if err != nil {
 		return err
 	}
+	return p.prove(values)
+}
+
+func (p *Program) prove(values []float64) error {
 	proved := make([]bool, len(p.conditions))
 	parallel.For(len(proved), func(_, k int) {
 		proved[k] = p.conditions[k].form.at(values).PositiveDefinite()

@@ -37,18 +37,29 @@ type Certificate struct {
 // Check proves what the certificate states, with no solver, and returns that
 // claim in words. Every error wraps [ErrInvalid].
 func Check(c *Certificate) (claim string, err error) {
-	p, err := findProperty(c.Property)
-	switch {
-	case err != nil:
-	case c.Problem == nil || math.IsNaN(c.Bound) || math.IsInf(c.Bound, 0):
-		err = errors.New("it needs a problem and a finite bound")
-	default:
-		claim, err = p.prove(c)
-	}
-	if err != nil {
+	if claim, err = c.prove(); err != nil {
 		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return claim, nil
+}
+
+func (c *Certificate) prove() (claim string, err error) {
+	p, err := findProperty(c.Property)
+	if err != nil {
+		return "", err
+	}
+	if math.IsNaN(c.Bound) || math.IsInf(c.Bound, 0) {
+		return "", errors.New("the bound is not finite")
+	}
+	return p.prove(c)
+}
+
+// covers returns an error unless the stated upper bound is at least the proved one.
+func (c *Certificate) covers(proved float64) error {
+	if proved <= c.Bound {
+		return nil
+	}
+	return fmt.Errorf("it states a bound of %v, but proves only %v", c.Bound, proved)
 }
 
 // Save creates or atomically replaces a file with the certificate, as JSON.

@@ -11,7 +11,14 @@ import (
 
 // properties lists what can be certified.
 func properties() []property {
-	return []property{}
+	return []property{
+		define("gain", decodeFile[Loop], Gain, proveGain),
+		define("rate", decodeFile[Loop], Rate, proveRate),
+		define("margin", decodeFile[Loop], Margin, proveMargin),
+		define("wellposed", loadREN, WellPosed, proveWellPosed),
+		define("nonexpansive", loadREN, Nonexpansive, proveNonexpansive),
+		define("dissipative", loadREN, Dissipative, proveDissipative),
+	}
 }
 
 // property joins the name of a property to its problem files, search and proof.

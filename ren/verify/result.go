@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -9,6 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/ren/lmi"
 )
 
 // Options choose how a property is proved. The zero value asks for the defaults.
@@ -20,6 +24,10 @@ type Options struct {
 }
 
 func (o Options) random() *rand.Rand { return rand.New(rand.NewPCG(o.Seed, 0)) }
+
+func (o Options) solver(session backends.Session) lmi.Solver {
+	return lmi.Solver{Session: session, Log: o.Log}
+}
 
 // Result is the outcome of an attempt to prove a property. Unknown numbers are NaN.
 type Result struct {
@@ -43,11 +51,35 @@ type Term struct {
 // conclude checks a certificate that a search has put together, and returns the
 // verdict.
 func conclude(c *Certificate, sampled float64) *Result {
-	claim, err := Check(c)
-	if err != nil {
-		return notCertified(c.Method, sampled, err.Error())
+	r := notCertified(c.Method, sampled, "")
+	r.conclude(c)
+	return r
+}
+
+func (r *Result) conclude(c *Certificate) {
+	c.Version = certificateVersion
+	claim, err := c.prove()
+	if err == nil {
+		r.Certified, r.Bound, r.Claim, r.Certificate = true, c.Bound, claim, c
+		return
 	}
-	return certified(c, sampled, claim)
+	r.Bound, r.Reason = math.NaN(), err.Error()
+	if errors.As(err, new(tooWeak)) {
+		r.Bound = c.Bound
+	}
+}
+
+// tooWeak rejects a bound that would not give the property even if it held. The
+// search that found the bound has proved it, so a result still reports it.
+type tooWeak struct{ error }
+
+// notFound turns a search that found no witness into a result. Any other error
+// stays one.
+func notFound(method string, sampled float64, err error) (*Result, error) {
+	if errors.Is(err, lmi.ErrNotFound) {
+		return notCertified(method, sampled, err.Error()), nil
+	}
+	return nil, err
 }
 
 // certified returns the result for a certificate whose bound comes from the very
