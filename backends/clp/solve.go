@@ -47,7 +47,7 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 		return nil, err
 	}
 	o.Tolerance, o.MaxIterations = cmp.Or(o.Tolerance, conic.DefaultTolerance), cmp.Or(o.MaxIterations, math.MaxInt32)
-	j := &job{ctx: ctx, problem: p, options: o, program: bounded.Recover(p, func(int, float64) bool { return true })}
+	j := &job{ctx: ctx, problem: p, options: o, program: bounded.Recover(p, bounded.Keep{})}
 	if o.TimeLimit > 0 {
 		var cancel context.CancelFunc
 		j.ctx, cancel = context.WithTimeout(ctx, o.TimeLimit)

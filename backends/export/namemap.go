@@ -129,6 +129,9 @@ func Load(path string) (*conic.Problem, error) {
 	if err := p.Validate(); err != nil {
 		return nil, files.Named(path, err)
 	}
+	if m.Orientation != sdpa.Smaller(p) {
+		return nil, files.Named(path, fmt.Errorf("the orientation is %q, but its problem exports in %q", m.Orientation, sdpa.Smaller(p)))
+	}
 	return p, nil
 }
 

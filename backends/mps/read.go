@@ -87,7 +87,7 @@ func Read(source io.Reader) (*conic.Problem, error) {
 }
 
 func (r *reader) line(line []byte, words [][]byte) error {
-	if line[0] > ' ' || len(words) == 1 || r.section == "" {
+	if line[0] > ' ' || len(words) == 1 || r.section == "" || r.section == title {
 		if isHeader, err := r.header(line, words); isHeader {
 			return err
 		}
@@ -125,6 +125,9 @@ func (r *reader) header(line []byte, words [][]byte) (isHeader bool, err error) 
 		}
 		return false, nil
 	}
+	if s == rows && r.section == endData {
+		return true, errors.New("a second problem follows ENDATA")
+	}
 	r.section = s
 	switch {
 	case len(argument) == 0:
@@ -155,7 +158,7 @@ func (r *reader) setting(value []byte) error {
 // data takes a data line as free MPS, or as fixed MPS where only that makes
 // sense of it. The two agree unless names hold spaces.
 func (r *reader) data(line []byte, words [][]byte) error {
-	if r.section == columns && len(words) > 1 && (is(words[1], "'MARKER'") || is(words[len(words)-1], "'INTORG'")) {
+	if r.section == columns && len(words) > 1 && (is(words[1], "'MARKER'") || is(bytes.Trim(words[len(words)-1], "'"), "INTORG")) {
 		return fmt.Errorf("integer variables are not supported (MARKER %.40s)", words[len(words)-1])
 	}
 	if r.fixed {

@@ -14,8 +14,8 @@ import (
 )
 
 // Write writes an LP or QP as free MPS, with numbers that parse back exactly.
-// An unnamed row that limits one variable is written as a bound, and two
-// opposite neighbours as a ranged row.
+// A row that limits one variable is written as a bound, and two opposite
+// neighbours as a ranged row, unless that would lose a row's own name.
 func Write(w io.Writer, p *conic.Problem) error { return write(w, p, false) }
 
 // WriteFixed is [Write] for fixed MPS, whose fields round numbers to 12
@@ -60,8 +60,12 @@ func write(destination io.Writer, p *conic.Problem, fixed bool) error {
 // recover finds the bounds and ranges of p, and names its rows and columns.
 func (w *writer) recover(p *conic.Problem) {
 	rowSpans := spanOf(p.Names.Rows, len(p.B))
-	w.Recovered = bounded.Recover(p, func(row int, a float64) bool {
-		return math.Abs(a) == 1 && (rowSpans[row] == nil || rowSpans[row].Len > 2)
+	w.Recovered = bounded.Recover(p, bounded.Keep{
+		// Dividing would round, and a bound has no name. A span of two may be a ranged row.
+		Row: func(row int, a float64) bool {
+			return math.Abs(a) != 1 || rowSpans[row] != nil && rowSpans[row].Len <= 2
+		},
+		Apart: func(row int) bool { return rowSpans[row] != rowSpans[row+1] },
 	})
 	for j, span := range spanOf(p.Names.Variables, len(p.Q)) {
 		w.ColumnNames = append(w.ColumnNames, label(span, j, 1))

@@ -64,6 +64,13 @@ type Form struct {
 
 // NewForm validates p and restates it.
 func NewForm(p *conic.Problem, o Orientation) (*Form, error) {
+	const budget = 4_000_000
+	return newForm(p, o, budget)
+}
+
+// newForm lets elimination take budget operations, or a multiple of that for a
+// large problem, before it splits the free unknowns instead.
+func newForm(p *conic.Problem, o Orientation, budget int) (*Form, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
@@ -83,7 +90,7 @@ func NewForm(p *conic.Problem, o Orientation) (*Form, error) {
 		return nil, err
 	}
 	s := newSystem(linear, o == InX)
-	if !s.eliminate(false, 20*s.size()+4_000_000) {
+	if !s.eliminate(false, budget*(1+s.size()/200_000)) {
 		s = newSystem(linear, o == InX)
 		s.eliminate(true, math.MaxInt)
 	}

@@ -198,13 +198,8 @@ func (s *system) addDirect(block int32, b *conic.Block) {
 		}
 	}
 	add(0, b.Const)
-	for terms := b.Terms; len(terms) > 0; {
-		n := 1
-		for n < len(terms) && terms[n].Index == terms[0].Index {
-			n++
-		}
-		add(1+terms[0].Index, terms[:n])
-		terms = terms[n:]
+	for terms := range conic.ByIndex(b.Terms) {
+		add(1+terms[0].Index, terms)
 	}
 }
 

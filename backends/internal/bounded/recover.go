@@ -18,10 +18,15 @@ type Recovered struct {
 	byRows       conic.Columns // the transpose of the canonical A
 }
 
+// Keep exempts rows from recovery. The zero value exempts none.
+type Keep struct {
+	Row   func(row int, coefficient float64) bool // a row with one variable is not a bound
+	Apart func(row int) bool                      // a row and the next are not one ranged row
+}
+
 // Recover returns the program of p, which has only zero and nonnegative cones.
-// A row with one variable becomes a bound if asBound agrees, given the row and
-// its coefficient, and if that neither loses another bound nor crosses it.
-func Recover(p *conic.Problem, asBound func(row int, coefficient float64) bool) *Recovered {
+// A row with one variable becomes a bound unless that would lose or cross another.
+func Recover(p *conic.Problem, keep Keep) *Recovered {
 	n, m := len(p.Q), len(p.B)
 	entries := p.A.Entries()
 	for k, e := range entries {
@@ -39,11 +44,11 @@ func Recover(p *conic.Problem, asBound func(row int, coefficient float64) bool) 
 	entries = entries[:0]
 	for i := 0; i < m; i++ {
 		columns, values := r.byRows.Column(i)
-		if len(columns) == 1 && asBound(i, values[0]) && r.takeBound(i, columns[0], values[0]) {
+		if len(columns) == 1 && (keep.Row == nil || !keep.Row(i, values[0])) && r.takeBound(i, columns[0], values[0]) {
 			continue
 		}
 		r.First = append(r.First, int32(i))
-		v, s, sign := r.row(i)
+		v, s, sign := r.row(i, keep)
 		for k, j := range columns {
 			entries = append(entries, conic.Entry{Row: int32(len(r.Rows)), Col: j, Value: sign * values[k]})
 		}
@@ -56,12 +61,12 @@ func Recover(p *conic.Problem, asBound func(row int, coefficient float64) bool) 
 
 // row returns the interval of the program's row that starts at canonical row i,
 // and the sign of its coefficients relative to that row's.
-func (r *Recovered) row(i int) (v Interval, s sides, sign float64) {
+func (r *Recovered) row(i int, keep Keep) (v Interval, s sides, sign float64) {
 	b, at := r.problem.B, int32(i)
 	if i < r.problem.Cones.Zero {
 		return Interval{b[i], b[i]}, sides{at, at}, 1
 	}
-	if i+1 < len(b) && -b[i] < b[i+1] && r.opposite(i, i+1) {
+	if i+1 < len(b) && -b[i] < b[i+1] && r.opposite(i, i+1) && (keep.Apart == nil || !keep.Apart(i)) {
 		return Interval{0 - b[i], b[i+1]}, sides{at, at + 1}, -1
 	}
 	// The canonical form does not keep the direction of an inequality. The one
