@@ -114,7 +114,7 @@ func TestBadNumbersNeverReachCLP(t *testing.T) {
 		"huge cost":       func(p *conic.Problem) { p.Q[0] = 1e25 },
 		"NaN coefficient": func(p *conic.Problem) { p.A.Value[0] = math.NaN() },
 		"NaN bound":       func(p *conic.Problem) { p.B[1] = math.NaN() },
-		"huge bound":      func(p *conic.Problem) { p.B[1] = -1e101 },
+		"huge bound":      func(p *conic.Problem) { p.B[1] = -1e50 },
 		"nonconvex":       func(p *conic.Problem) { p.P.Value[1] = 3 },
 	} {
 		p := parse(t, "G r;COLUMNS;x r 1;y r 1;RHS;r 2;QUADOBJ;x x 2;x y 1;y y 2")

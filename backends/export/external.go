@@ -89,7 +89,7 @@ func (g program) solve(ctx context.Context, path string, p *conic.Problem, o bac
 		var solution *conic.Solution
 		if solution, err = g.run(limited, path, directory, parameters, form, o); err == nil {
 			r := conic.Check(p, solution, o.Tolerance)
-			if solution.Stop == conic.StopLimit || r.Status.Answered() && !(quadratic && r.Status == conic.Inaccurate) {
+			if solution.Stop == conic.StopLimit || r.Status.Answered() && (!quadratic || r.Status != conic.Inaccurate) {
 				return solution, nil
 			}
 			if worst := max(r.PrimalError, r.DualError, r.Gap); best == nil || worst < bestError || math.IsNaN(bestError) {
@@ -117,7 +117,7 @@ func (g program) attempts(o backends.Options, quadratic bool) []string {
 	if !quadratic {
 		return g.parameters(tolerance, iterations)
 	}
-	return slices.Concat(g.parameters(tolerance/1e5, iterations)[:1], g.parameters(tolerance/1e2, iterations))
+	return slices.Concat(g.parameters(tolerance/1e5, iterations)[:1], g.parameters(tolerance/1e2, iterations)[:1], g.parameters(tolerance, iterations))
 }
 
 func (g program) run(ctx context.Context, path, directory, parameters string, form *sdpa.Form, o backends.Options) (*conic.Solution, error) {

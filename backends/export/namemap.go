@@ -49,8 +49,8 @@ func newNameMap(p *conic.Problem, l sdpa.Layout) *nameMap {
 	return &nameMap{
 		Version: mapVersion, Name: text(p.Names.Problem), Orientation: sdpa.Smaller(p), DiagonalBlock: l.Diagonal,
 		Variables: nameSpans(coverAll(p.Names.Variables, len(p.Q), "x"), l.Variables),
-		Rows:      nameSpans(coverAll(p.Names.Rows, len(p.B), "row"), l.Rows),
-		LMIs:      nameBlocks(p.Names.LMIs, l.LMIs, "lmi"),
+		Rows:      nameSpans(coverAll(p.Names.Rows, len(p.B), "y"), l.Rows),
+		LMIs:      nameBlocks(p.Names.LMIs, l.LMIs, "Z"),
 		PSD:       nameBlocks(p.Names.PSD, l.PSD, "X"),
 		Problem:   store(p),
 	}

@@ -4,6 +4,7 @@ package bounded
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -45,7 +46,7 @@ func (g *Program) Problem() *conic.Problem {
 		p.Names.Variables[j] = conic.Span{Name: name, Start: j, Len: 1}
 	}
 	m := len(g.Rows)
-	intervals := append(g.Rows[:m:m], g.Bounds...)
+	intervals := slices.Concat(g.Rows, g.Bounds)
 	placed := make([]sides, len(intervals))
 	for _, equalities := range []bool{true, false} {
 		for i, v := range intervals {
