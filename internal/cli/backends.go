@@ -25,7 +25,7 @@ func (a *app) backendsCommand() *cobra.Command {
 force. Given a problem file, say which backend it would go to and why.`,
 		Example: `  reins backends
   reins backends afiro.mps --config routes.yaml`,
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments("[FILE]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			configured, err := a.configuration()
 			if err != nil {

@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +35,10 @@ type app struct {
 	solvers
 }
 
+// echoWindow is the time in which a second interrupt counts as the first:
+// programs such as timeout send one to the process and one to its group.
+const echoWindow = 200 * time.Millisecond
+
 // Main runs the command named by the process's arguments and returns its exit status.
 func Main() int {
 	plugins.ServeIfChild()
@@ -42,7 +47,7 @@ func Main() int {
 	// The first interrupt asks for the best result so far; a second ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(echoWindow, stop) })
 
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	defer a.closeBackends()
@@ -93,12 +98,12 @@ func usageError(cmd *cobra.Command, err error) error {
 }
 
 // arguments requires one argument for each name. A last name that ends in
-// "..." stands for one or more.
+// "..." stands for one or more, and one in brackets is optional.
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
 		switch {
-		case len(args) < len(names):
+		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 			return usageError(cmd, fmt.Errorf("missing %s", strings.Join(names[len(args):], " ")))
 		case len(args) > len(names) && !repeats:
 			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
