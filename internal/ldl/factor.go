@@ -96,7 +96,7 @@ func (f *Factor) failed() bool { return f.strict && f.badPivots.Load() > 0 }
 
 // spread runs a job on each part of n items, grain items to a part.
 func spread(n, grain int, job func(worker, part int)) {
-	parallel.For((n+grain-1)/grain, job)
+	parallel.For(ceilDiv(n, grain), job)
 }
 
 func (f *Factor) runTask(worker, i int) {

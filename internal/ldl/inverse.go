@@ -2,12 +2,8 @@ package ldl
 
 import "github.com/reins/reins/internal/dense"
 
-const (
-	// inverseRows is the most rows of narrow panels in one block of the inverse.
-	inverseRows = 48
-	// inverseColumns is the number of the inverse's columns in one task.
-	inverseColumns = 192
-)
+// inverseRows is the most rows of narrow panels in one block of the inverse.
+const inverseRows = 48
 
 // Inverse sets dst to A⁻¹, with both triangles.
 //
@@ -20,7 +16,7 @@ func (f *Factor) Inverse(dst dense.Matrix) {
 	m.x = dst
 	for hi := int32(len(s.panels)); hi > 0; hi = m.block.lo {
 		m.block = s.blockBefore(hi)
-		spread(dst.Cols-int(s.ranksOf(m.block).hi), inverseColumns, m.jobs.extend)
+		spread(dst.Cols-int(s.ranksOf(m.block).hi), stripColumns, m.jobs.extend)
 		m.invertBlock()
 	}
 	spread(dst.Rows, inverseRows, m.jobs.unpermute)
@@ -48,14 +44,14 @@ func (s *Symbolic) ranksOf(panels span) span {
 func (m *multiSolver) extendInverse(worker, strip int) {
 	s := m.f.s
 	ranks := s.ranksOf(m.block)
-	lo := int(ranks.hi) + strip*inverseColumns
-	hi := min(lo+inverseColumns, m.x.Cols)
+	lo := int(ranks.hi) + strip*stripColumns
+	hi := min(lo+stripColumns, m.x.Cols)
 	x := m.x.Slice(0, m.x.Rows, lo, hi)
 	indices := s.order[ranks.lo:ranks.hi]
 	for _, i := range indices {
 		clear(x.Row(int(i)))
 	}
-	m.backward(worker, m.block, x)
+	m.backwardBlock(worker, x)
 	rows := view(m.transposed[worker], len(indices), x.Cols)
 	for k, i := range indices {
 		copy(rows.Row(k), x.Row(int(i)))
@@ -63,6 +59,12 @@ func (m *multiSolver) extendInverse(worker, strip int) {
 	mirror := view(m.gathered[worker], rows.Cols, rows.Rows)
 	dense.Transpose(mirror, rows)
 	releaseRows(s.order[lo:hi], mirror, m.x.Slice(0, m.x.Rows, int(ranks.lo), int(ranks.hi)))
+}
+
+func (m *multiSolver) backwardBlock(worker int, x dense.Matrix) {
+	for t := m.block.hi - 1; t >= m.block.lo; t-- {
+		m.backward(worker, &m.f.s.panels[t], &x)
+	}
 }
 
 // invertBlock computes the block's rows in its own columns.
@@ -97,7 +99,7 @@ func (m *multiSolver) invertBlock() {
 	}
 	x := m.x.Slice(0, m.x.Rows, int(ranks.lo), int(ranks.hi))
 	releaseRows(indices, y, x)
-	m.backward(0, m.block, x)
+	m.backwardBlock(0, x)
 	y = m.gather(0, indices, x)
 	dense.Mirror(y)
 	releaseRows(indices, y, x)

@@ -46,3 +46,5 @@ func filled(n int, value int32) []int32 {
 	}
 	return s
 }
+
+func ceilDiv[T int | int32](n, unit T) T { return (n + unit - 1) / unit }

@@ -5,6 +5,10 @@ import (
 	"github.com/reins/reins/internal/parallel"
 )
 
+// stripColumns is the most right-hand sides in one task. Fewer would fit the
+// cache better, but copying short pieces of rows costs more than that saves.
+const stripColumns = 192
+
 // wide reports whether many right-hand sides go through the panel by matrix products.
 func (p *panel) wide() bool { return p.width > 12 }
 
@@ -35,7 +39,8 @@ func (f *Factor) SolveMany(b dense.Matrix) {
 	for k, at := range m.offsets {
 		m.multipliers[k] = f.values[at]
 	}
-	m.x = b
+	strips := 4 * ceilDiv(max(b.Cols, 1), 4*stripColumns) // an even load for a few workers
+	m.x, m.columns = b, 16*ceilDiv(max(b.Cols, 1), 16*strips)
 	spread(b.Cols, m.columns, m.jobs.solve)
 	m.x = dense.Matrix{}
 }
@@ -47,25 +52,14 @@ func (f *Factor) multi() *multiSolver {
 	s := f.s
 	m := &multiSolver{f: f}
 	m.transposeNarrowPanels()
-	m.columns = stripColumns(len(s.order), len(m.offsets), s.nonzeros)
 	for range parallel.Workers() {
-		m.strips = append(m.strips, make([]float64, len(s.order)*m.columns))
-		m.gathered = append(m.gathered, make([]float64, max(s.maxHeight, inverseRows)*max(inverseColumns, s.maxWidth)))
-		m.transposed = append(m.transposed, make([]float64, max(s.maxWidth, inverseRows)*max(inverseColumns, s.maxWidth)))
+		m.strips = append(m.strips, make([]float64, len(s.order)*stripColumns))
+		m.gathered = append(m.gathered, make([]float64, max(s.maxHeight, inverseRows)*max(stripColumns, s.maxWidth)))
+		m.transposed = append(m.transposed, make([]float64, max(s.maxWidth, inverseRows)*max(stripColumns, s.maxWidth)))
 	}
 	m.jobs.solve, m.jobs.extend, m.jobs.unpermute = m.solveStrip, m.extendInverse, m.unpermuteRows
 	f.many = m
 	return m
-}
-
-// stripColumns returns how many right-hand sides are solved together. Narrow
-// panels want them to fit the cache, and matrix products want many.
-func stripColumns(n, narrow, nonzeros int) int {
-	const cached = 1 << 16
-	if nonzeros > 3*narrow || 96*n <= cached {
-		return 96
-	}
-	return 48
 }
 
 func (m *multiSolver) transposeNarrowPanels() {
@@ -96,10 +90,13 @@ func (m *multiSolver) solveStrip(worker, strip int) {
 	x := view(m.strips[worker], b.Rows, b.Cols)
 	x.CopyFrom(b)
 	m.forward(worker, x)
-	for i, r := range m.f.reciprocal {
-		dense.Scale(r, x.Row(i))
+	s := m.f.s
+	for t := int32(len(s.panels)) - 1; t >= 0; t-- {
+		for _, i := range s.indicesOf(&s.panels[t])[:s.panels[t].width] {
+			dense.Scale(m.f.reciprocal[i], x.Row(int(i)))
+		}
+		m.backward(worker, &s.panels[t], &x)
 	}
-	m.backward(worker, span{0, int32(len(m.f.s.panels))}, x)
 	b.CopyFrom(x)
 }
 
@@ -125,24 +122,20 @@ func (m *multiSolver) forward(worker int, x dense.Matrix) {
 	}
 }
 
-// backward does the steps of x = L⁻ᵀx that belong to some panels.
-func (m *multiSolver) backward(worker int, panels span, x dense.Matrix) {
-	s := m.f.s
-	for t := panels.hi - 1; t >= panels.lo; t-- {
-		p := &s.panels[t]
-		indices := s.indicesOf(p)
-		if p.wide() {
-			own, later := cut(m.gather(worker, indices, x), p)
-			dense.Gemm(dense.NoTrans, dense.NoTrans, 1, m.f.rectangle(p), later, 1, own)
-			m.f.scaleRows(p, own)
-			dense.SolveLeft(dense.Trans, m.f.triangle(p), own)
-			releaseRows(indices[:p.width], own, x)
-			continue
-		}
+// backward does one panel's step of x = L⁻ᵀx.
+func (m *multiSolver) backward(worker int, p *panel, x *dense.Matrix) {
+	f, indices := m.f, m.f.s.indicesOf(p)
+	if !p.wide() {
 		for k := int(p.width) - 1; k >= 0; k-- {
-			dense.AddRows(x.Row(int(indices[k])), indices[k+1:], m.f.values[s.diagonal[indices[k]]+1:], x)
+			dense.AddRows(x.Row(int(indices[k])), indices[k+1:], f.values[p.values+k*len(indices)+k+1:], *x)
 		}
+		return
 	}
+	own, later := cut(m.gather(worker, indices, *x), p)
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, f.rectangle(p), later, 1, own)
+	f.scaleRows(p, own)
+	dense.SolveLeft(dense.Trans, f.triangle(p), own)
+	releaseRows(indices[:p.width], own, *x)
 }
 
 // gather returns a copy of some rows of x.

@@ -30,7 +30,7 @@ func (f *Factor) factorTriangle(w *workspace, p *panel, rows span) {
 		f.factorLeaf(p, rows, int(rows.hi))
 		return
 	}
-	mid := rows.lo + (rows.hi-rows.lo+2*leafRows-1)/(2*leafRows)*leafRows
+	mid := rows.lo + ceilDiv(rows.hi-rows.lo, 2*leafRows)*leafRows
 	head, tail := span{rows.lo, mid}, span{mid, rows.hi}
 	f.factorTriangle(w, p, head)
 	f.solveColumns(p, head, tail)

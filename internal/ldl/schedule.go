@@ -193,8 +193,8 @@ func (s *Symbolic) planUpdates(targets []task) {
 
 // share adds at most that many copies of t, which divide the columns between them.
 func (st *stage) share(t task, columns span, copies int32) {
-	units := (int32(columns.len()) + taskColumns - 1) / taskColumns
-	step := (units + copies - 1) / copies * taskColumns
+	units := ceilDiv(columns.hi-columns.lo, taskColumns)
+	step := ceilDiv(units, copies) * taskColumns
 	for lo := columns.lo; lo < columns.hi; lo += step {
 		t.columns = span{lo, min(lo+step, columns.hi)}
 		st.tasks = append(st.tasks, t)
