@@ -86,6 +86,14 @@ func (b expanded) size(t Term) float64 {
 	return math.Abs(t.Coef) * b.vectors[t.A].largest * b.vectors[t.B].largest
 }
 
+func (b expanded) largestTerm(terms []Term) float64 {
+	size := 0.0
+	for _, t := range terms {
+		size = max(size, b.size(t))
+	}
+	return size
+}
+
 // eachWeighted visits the terms of constant·Const + Σi weights[i]·Fi.
 func (b expanded) eachWeighted(constant float64, weights []float64, visit func(coef float64, short, long *vector)) {
 	for _, t := range b.Const {

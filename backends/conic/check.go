@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // DefaultTolerance is the relative accuracy that solvers aim for.
@@ -16,6 +18,9 @@ const (
 	Leeway = 100
 	// inaccurateError is the largest error of an inaccurate point.
 	inaccurateError = 1e-3
+	// resolution is the least violation of a matrix inequality that is told
+	// from none, in tolerances.
+	resolution = 0.5
 )
 
 // Report is what the host established about a solution from the problem's own
@@ -62,47 +67,49 @@ func Check(p *Problem, s *Solution, tolerance float64) Report {
 		r.Reason = err.Error()
 		return r
 	}
-	m := newMeter(p, cmp.Or(tolerance, DefaultTolerance))
-	switch s.Claim {
+	tolerance = cmp.Or(tolerance, DefaultTolerance)
+	// A loose tolerance asks for a rough optimum, never for a rough proof.
+	strict := min(tolerance, DefaultTolerance)
+	switch m := newMeter(p); s.Claim {
 	case Infeasible:
-		r.judgeRay(s.Claim, m, m.dual(s, ray).certificateError(reach(p.B, m.rowNorm, m.lmis)))
+		r.judgeRay(s.Claim, strict, m.dual(s, ray), reach(p.B, m.rowNorm, m.lmis))
 	case Unbounded:
-		r.judgeRay(s.Claim, m, m.primal(s, ray).certificateError(reach(p.Q, m.columnNorm, m.psd)))
+		r.judgeRay(s.Claim, strict, m.primal(s, ray), reach(p.Q, m.columnNorm, m.psd))
 	default:
-		r.judgePoint(m, m.primal(s, point), m.dual(s, point), s)
+		r.judgePoint(m, tolerance, s)
 	}
 	return r
 }
 
-func (r *Report) judgeRay(claim Status, m *meter, certificateError float64) {
-	r.CertificateError = certificateError
-	if r.CertificateError <= Leeway*min(m.tolerance, DefaultTolerance) {
+func (r *Report) judgeRay(claim Status, tolerance float64, ray *side, reach float64) {
+	r.CertificateError = ray.certificateError(resolution*tolerance, reach)
+	if r.CertificateError <= Leeway*tolerance {
 		r.Status = claim
 	} else {
 		r.Reason = fmt.Sprintf("the certificate for %q has relative error %.1e", claim, r.CertificateError)
 	}
 }
 
-func (r *Report) judgePoint(m *meter, primal, dual *side, s *Solution) {
-	quadratic := m.quadratic(s.X)
+func (r *Report) judgePoint(m *meter, tolerance float64, s *Solution) {
+	primal, dual, quadratic := m.primal(s, point), m.dual(s, point), m.quadratic(s.X)
 	r.Objective = m.Constant + quadratic + primal.cost
 	r.DualObjective = m.Constant - quadratic - dual.cost
 	gap := 2*quadratic + primal.cost + dual.cost
 
 	// The residual of the dual equations can hide part of the gap.
-	complementarity := gap - dual.residualTimes(s.X)
-	r.PrimalError, r.DualError = primal.relative, dual.relative
+	complementarity := gap - floats.Dot(dual.residual, s.X)
+	r.PrimalError, r.DualError = primal.pointError(resolution*tolerance), dual.pointError(resolution*tolerance)
 	r.Gap = max(math.Abs(gap), math.Abs(complementarity)) / max(1, min(math.Abs(r.Objective), math.Abs(r.DualObjective)))
 
 	objectives := 1 + math.Abs(r.Objective) + math.Abs(r.DualObjective)
 	r.DIMACS = [6]float64{
-		dual.equationNorm / (1 + dual.constantNorm), dual.coneViolation / (1 + dual.constantNorm),
-		primal.equationNorm / (1 + primal.constantNorm), primal.coneViolation / (1 + primal.constantNorm),
+		dual.equationNorm() / (1 + dual.constantNorm), dual.coneViolation / (1 + dual.constantNorm),
+		primal.equationNorm() / (1 + primal.constantNorm), primal.coneViolation / (1 + primal.constantNorm),
 		gap / objectives, complementarity / objectives,
 	}
 
 	worst := max(r.PrimalError, r.DualError, r.Gap)
-	if worst <= min(Leeway*m.tolerance, max(m.tolerance, inaccurateError)) {
+	if worst <= min(Leeway*tolerance, max(tolerance, inaccurateError)) {
 		r.Status = Optimal
 		return
 	}

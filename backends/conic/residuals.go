@@ -19,13 +19,12 @@ const (
 // meter measures the residuals of solutions to one problem.
 type meter struct {
 	*Problem
-	tolerance           float64
 	lmis, psd           []expanded
 	rowNorm, columnNorm []float64 // the largest coefficient in each row, and of each variable
 }
 
-func newMeter(p *Problem, tolerance float64) *meter {
-	m := &meter{Problem: p, tolerance: tolerance, rowNorm: make([]float64, len(p.B)), columnNorm: make([]float64, len(p.Q))}
+func newMeter(p *Problem) *meter {
+	m := &meter{Problem: p, rowNorm: make([]float64, len(p.B)), columnNorm: make([]float64, len(p.Q))}
 	eachEntry(&p.A, func(i, j int, v float64) {
 		m.rowNorm[i] = max(m.rowNorm[i], math.Abs(v))
 		m.columnNorm[j] = max(m.columnNorm[j], math.Abs(v))
@@ -95,7 +94,7 @@ func (s sums) addQuadratic(p *Columns, x []float64) {
 
 // primal measures b - Ax - Σ Fj(Xj) ∈ K and the LMIs.
 func (m *meter) primal(s *Solution, constant float64) *side {
-	out := newSide(m.tolerance, constant, m.B, m.lmis)
+	out := newSide(constant, m.B, m.lmis)
 	rows := newSums(constant, m.B)
 	eachEntry(&m.A, func(i, j int, v float64) { rows.add(i, -v*s.X[j]) })
 	out.addCost(m.Q, s.X)
@@ -104,11 +103,11 @@ func (m *meter) primal(s *Solution, constant float64) *side {
 	out.addEquations(rows, m.rowNorm, m.Cones.Zero)
 	next := m.Cones.Zero + m.Cones.Nonneg
 	for i := m.Cones.Zero; i < next; i++ {
-		out.addConeViolation(-rows.value[i], m.rowNorm[i], rows.activity[i])
+		out.addCone(-rows.value[i], m.rowNorm[i], rows.activity[i])
 	}
 	for _, size := range m.Cones.SOC {
 		from, to := next, next+size
-		out.addConeViolation(coneDeficit(rows.value[from:to]), largest(m.rowNorm[from:to]), largest(rows.activity[from:to]))
+		out.addCone(coneDeficit(rows.value[from:to]), largest(m.rowNorm[from:to]), largest(rows.activity[from:to]))
 		next = to
 	}
 	for _, b := range m.lmis {
@@ -126,7 +125,7 @@ func (m *meter) primal(s *Solution, constant float64) *side {
 
 // dual measures Px + q + A'y - Σ Fk(Zk) = 0 and the dual slacks.
 func (m *meter) dual(s *Solution, constant float64) *side {
-	out := newSide(m.tolerance, constant, m.Q, m.psd)
+	out := newSide(constant, m.Q, m.psd)
 	y := slices.Clone(s.Y)
 	next := m.Cones.Zero + m.Cones.Nonneg
 	for i := m.Cones.Zero; i < next; i++ {

@@ -6,44 +6,49 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// side gathers the violations of the primal or of the dual constraints.
-//
-// A violation is measured against its row's activity, the sum of the absolute
-// values of what the row adds up, so that scaling a row changes nothing. That
-// yardstick is never less than the row's largest coefficient or 1, whichever is
-// smaller, and never more than 1 plus the largest constant, so that a huge
-// solution excuses nothing.
+// side gathers the constraints of the primal or of the dual at one solution.
 type side struct {
-	tolerance float64
-	constant  float64 // point or ray
+	constant float64 // point or ray
 
 	constantNorm float64 // the largest constant in the constraints
-	ceiling      float64 // of a yardstick
+	ceiling      float64 // of a point's yardsticks
 
-	cost, costActivity float64 // the linear objective of this side's variables
-	residual           []float64
+	cost, costActivity float64   // the linear objective of this side's variables
+	residual           []float64 // of the equations
+	rows               []row
+	inequalities       []inequality
 
-	relative      float64 // the largest violation over its yardstick
-	equationNorm  float64 // the 2-norm of the residuals of equations
-	coneViolation float64 // the largest violation of a cone
-	activity      float64 // the largest of any row, with small rows scaled up
+	coneViolation float64 // the largest, in the problem's units
 }
 
-func newSide(tolerance, constant float64, constants []float64, blocks []expanded) *side {
-	s := &side{tolerance: tolerance, constant: constant, constantNorm: largest(constants)}
+// row is a scalar constraint, or a diagonal entry of a matrix inequality.
+type row struct {
+	violation float64
+	unit      float64 // its largest coefficient or 1, whichever is smaller
+	activity  float64 // the sum of the absolute values of what it adds up
+}
+
+func newRow(violation, norm, activity float64) row {
+	if norm == 0 {
+		norm = 1
+	}
+	return row{violation, min(norm, 1), activity}
+}
+
+// inequality says that a block's matrix at the given weights should be PSD.
+type inequality struct {
+	block    expanded
+	weights  []float64
+	diagonal []row
+}
+
+func newSide(constant float64, constants []float64, blocks []expanded) *side {
+	s := &side{constant: constant, constantNorm: largest(constants), rows: make([]row, 0, len(constants))}
 	for _, b := range blocks {
 		s.constantNorm = max(s.constantNorm, b.largestTerm(b.Const))
 	}
 	s.ceiling = 1 + s.constantNorm
 	return s
-}
-
-func (b expanded) largestTerm(terms []Term) float64 {
-	size := 0.0
-	for _, t := range terms {
-		size = max(size, b.size(t))
-	}
-	return size
 }
 
 func (s *side) addCost(prices, values []float64) {
@@ -53,83 +58,89 @@ func (s *side) addCost(prices, values []float64) {
 	}
 }
 
-// unit is the least yardstick of a row with the given largest coefficient.
-func unit(norm float64) float64 {
-	if norm == 0 {
-		return 1
-	}
-	return min(norm, 1)
-}
-
-func (s *side) yardstick(norm, activity float64) float64 {
-	if s.constant == ray {
-		return unit(norm)
-	}
-	return min(max(unit(norm), activity), s.ceiling)
-}
-
-func (s *side) addViolation(violation, norm, activity float64) {
-	s.relative = max(s.relative, violation/s.yardstick(norm, activity))
-	s.activity = max(s.activity, activity/unit(norm))
-}
-
 // addEquations records that the first count sums should be zero.
 func (s *side) addEquations(sums sums, norms []float64, count int) {
 	s.residual = sums.value[:count]
-	s.equationNorm = floats.Norm(s.residual, 2)
 	for i, v := range s.residual {
-		s.addViolation(math.Abs(v), norms[i], sums.activity[i])
+		s.rows = append(s.rows, newRow(math.Abs(v), norms[i], sums.activity[i]))
 	}
 }
 
-func (s *side) addConeViolation(violation, norm, activity float64) {
-	s.addViolation(violation, norm, activity)
+func (s *side) addCone(violation, norm, activity float64) {
+	s.rows = append(s.rows, newRow(violation, norm, activity))
 	s.coneViolation = max(s.coneViolation, violation)
 }
 
-// addInequality records that b's matrix at the given weights should be PSD.
 func (s *side) addInequality(b expanded, weights []float64) {
-	norm := b.largestTerm(b.Terms)
-	yardsticks := b.diagonalActivity(s.constant, weights)
-	for i, activity := range yardsticks {
-		s.addViolation(0, norm, activity)
-		yardsticks[i] = s.yardstick(norm, activity)
+	norm, diagonal := b.largestTerm(b.Terms), make([]row, b.Order)
+	for i, activity := range b.diagonalActivity(s.constant, weights) {
+		diagonal[i] = newRow(0, norm, activity)
 	}
-	first := s.tolerance / 10
-	if s.constant == ray {
-		first = rounding * s.activity
-	}
-	deficit := psdDeficit(b.combine(s.constant, weights), yardsticks, first)
-	s.relative = max(s.relative, deficit)
-	s.coneViolation = max(s.coneViolation, deficit*largest(yardsticks))
+	s.inequalities = append(s.inequalities, inequality{b, weights, diagonal})
 }
 
-// residualTimes returns the inner product of x with the equations' residuals.
-func (s *side) residualTimes(x []float64) float64 { return floats.Dot(s.residual, x) }
+func (s *side) equationNorm() float64 { return floats.Norm(s.residual, 2) }
 
-// certificateError rates a ray. An error e shows that the other side has no
-// solution of norm below 1/e, and also that either its solutions would be 1/e
-// times larger than reach, the size that its data suggest, or a relative change of e in the data
-// removes them all.
-func (s *side) certificateError(reach float64) float64 {
+// worst returns the largest violation over its yardstick. That of a matrix
+// inequality is rounded up to resolution times a power of ten.
+func (s *side) worst(resolution float64, yardstick func(row) float64) float64 {
+	worst := 0.0
+	for _, r := range s.rows {
+		worst = max(worst, r.violation/yardstick(r))
+	}
+	for _, in := range s.inequalities {
+		yardsticks := make([]float64, len(in.diagonal))
+		for i, r := range in.diagonal {
+			yardsticks[i] = yardstick(r)
+		}
+		deficit := psdDeficit(in.block.combine(s.constant, in.weights), yardsticks, resolution)
+		worst, s.coneViolation = max(worst, deficit), max(s.coneViolation, deficit*largest(yardsticks))
+	}
+	return worst
+}
+
+// pointError measures each violation against its row's activity, so that the
+// units of a row do not matter. The yardstick is never more than 1 plus the
+// largest constant, so that a huge solution excuses nothing.
+func (s *side) pointError(resolution float64) float64 {
+	return s.worst(resolution, func(r row) float64 { return min(max(r.unit, r.activity), s.ceiling) })
+}
+
+// certificateError rates a ray against reach, the size that the data suggest
+// for a solution of the other side. An error e shows, row by row, that such a
+// solution would need terms 1/e times larger than their sum, or a norm above
+// reach/e, or a norm above 1/e where changing the data by e excludes it.
+func (s *side) certificateError(resolution, reach float64) float64 {
 	descent := -s.cost - rounding*s.costActivity
 	if !(descent > 0) {
 		return math.Inf(1)
 	}
-	return s.relative / min(descent, max(s.activity, descent/reach))
+	activity := 0.0
+	for _, r := range s.rows {
+		activity = max(activity, r.activity/r.unit)
+	}
+	for _, in := range s.inequalities {
+		for _, r := range in.diagonal {
+			activity = max(activity, r.activity/r.unit)
+		}
+	}
+	size, share := min(descent, max(activity, descent/reach)), descent/s.costActivity
+	return s.worst(resolution, func(r row) float64 { return max(r.unit*size, r.activity*share) })
 }
 
-// reach returns the largest ratio of a constant to the coefficients beside it,
-// and at least 1.
+// reach returns the largest ratio of a constant to the unit of its row, and at
+// least 1.
 func reach(constants, norms []float64, blocks []expanded) float64 {
 	ratio := 1.0
 	for i, norm := range norms {
 		if norm > 0 {
-			ratio = max(ratio, math.Abs(constants[i])/unit(norm))
+			ratio = max(ratio, math.Abs(constants[i])/min(norm, 1))
 		}
 	}
 	for _, b := range blocks {
-		ratio = max(ratio, b.largestTerm(b.Const)/unit(b.largestTerm(b.Terms)))
+		if norm := b.largestTerm(b.Terms); norm > 0 {
+			ratio = max(ratio, b.largestTerm(b.Const)/min(norm, 1))
+		}
 	}
 	return ratio
 }

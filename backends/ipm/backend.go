@@ -3,6 +3,7 @@ package ipm
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
@@ -37,19 +38,45 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 		ctx, cancel = context.WithTimeout(ctx, o.TimeLimit)
 		defer cancel()
 	}
-	run := &solver{
-		source: p, log: logger{o.Log}, clock: startClock(),
-		tolerance: cmp.Or(o.Tolerance, conic.DefaultTolerance), maxIterations: cmp.Or(o.MaxIterations, defaultMaxIterations),
+	clock := startClock(o.Log != nil)
+	attempt := func(roomy bool, iterations int) (*solver, *conic.Solution, error) {
+		run := &solver{
+			source: p, log: logger{o.Log}, clock: &clock,
+			tolerance: cmp.Or(o.Tolerance, conic.DefaultTolerance), maxIterations: iterations,
+		}
+		if err := run.setUp(&s.kept, roomy, s.MemoryLimit); err != nil {
+			return nil, nil, err
+		}
+		run.log.header(run, &s.kept)
+		return run, run.run(ctx), nil
 	}
-	if err := run.setUp(&s.kept, tune("ROOMY", 1) > 0, s.MemoryLimit); err != nil {
+	iterations := cmp.Or(o.MaxIterations, defaultMaxIterations)
+	first, solution, err := attempt(tune("ROOMY", 1) > 0, iterations)
+	if err != nil {
 		return nil, err
 	}
-	run.log.header(run, &s.kept)
-	solution := run.run(ctx)
-	run.clock.charge(checkPhase)
-	solution.Seconds = run.clock.mark.Sub(run.clock.start).Seconds()
-	run.log.footer(&run.clock, solution)
+	if solution.Stop == conic.StopStalled && first.deservesAnotherStart() {
+		firstError, used := first.best.error, solution.Iterations
+		second, other, err := attempt(false, iterations-used)
+		if err != nil {
+			return nil, err
+		}
+		if other.Stop == conic.StopConverged || second.best.error < firstError {
+			solution = other
+		}
+		solution.Iterations = used + second.iterations
+	}
+	clock.charge(checkPhase)
+	solution.Seconds = time.Since(clock.start).Seconds()
+	logger{o.Log}.footer(&clock, solution)
 	return solution, nil
+}
+
+// deservesAnotherStart reports whether a stalled run from outside should be
+// followed by one in the embedding: when it ended far off, or that is cheap.
+func (s *solver) deservesAnotherStart() bool {
+	const farOff, cheapIteration = 1e-4, 3e5
+	return s.p.roomy && (s.best.error > max(farOff, s.tolerance) || s.iterationCost < cheapIteration)
 }
 
 func (s *session) Close() error {

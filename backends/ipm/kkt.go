@@ -2,98 +2,60 @@ package ipm
 
 import (
 	"math"
-	"slices"
 
 	"github.com/reins/reins/internal/ldl"
 )
 
-// kktPattern collects the structure of K: the positions of w, then any that
-// the cones add.
-type kktPattern struct {
-	ldl.Pattern
-	values []float64 // one per entry; those of P and A never change
-}
+// regularization is what is added to each diagonal entry of K, away from zero.
+// The relative part covers the rounding in a Schur matrix. The absolute part
+// makes any order of pivots stable where the two signs meet, and an index that
+// meets only its own sign does without it.
+type regularization struct{ absolute, relative float64 }
 
-func newKKTPattern(p *problem) *kktPattern {
-	n, entries := len(p.q), len(p.p.Value)+len(p.a.Value)
-	k := &kktPattern{values: make([]float64, 0, entries)}
-	k.N = n + len(p.b)
-	k.Negative = append(make([]bool, n, k.N), slices.Repeat([]bool{true}, len(p.b))...)
-	k.Rows, k.Cols = make([]int32, 0, entries), make([]int32, 0, entries)
-	for j := range n {
-		rows, values := p.p.Column(j)
-		for e, i := range rows {
-			k.addEntry(int(i), j, values[e])
-		}
-		rows, values = p.a.Column(j)
-		for e, i := range rows {
-			k.addEntry(n+int(i), j, values[e])
-		}
-	}
-	return k
-}
-
-func (k *kktPattern) addEntry(i, j int, value float64) {
-	k.Rows, k.Cols, k.values = append(k.Rows, int32(i)), append(k.Cols, int32(j)), append(k.values, value)
-}
-
-// addColumn adds an index joined to the given rows. It returns that index, and
-// the position of its first entry.
-func (k *kktPattern) addColumn(rows span, negative bool) (index, entries int) {
-	index, entries = k.N, len(k.values)
-	k.N, k.Negative = k.N+1, append(k.Negative, negative)
-	for i := rows.from; i < rows.to; i++ {
-		k.addEntry(index, i, 0)
-	}
-	return index, entries
-}
-
-func (k *kktPattern) addClique(members []int32) int {
-	k.Cliques = append(k.Cliques, members)
-	return len(k.Cliques) - 1
-}
-
-// analysis is a pattern with its ordering and storage, which a session keeps.
-type analysis struct {
-	pattern  ldl.Pattern
-	symbolic *ldl.Symbolic
-	factor   *ldl.Factor // nil until needed
-}
-
-// update analyses p unless that was the last pattern too.
-func (a *analysis) update(p ldl.Pattern) {
-	last := a.pattern
-	if a.symbolic == nil || !slices.Equal(p.Negative, last.Negative) || !slices.Equal(p.Rows, last.Rows) ||
-		!slices.Equal(p.Cols, last.Cols) || !slices.EqualFunc(p.Cliques, last.Cliques, slices.Equal) {
-		*a = analysis{pattern: p, symbolic: ldl.Analyze(p)}
-	}
-}
-
-// kkt is the factorisation of K, regularised so that any order of pivots works.
-// Refinement against the true equations removes the error that this leaves.
+// kkt is the regularised factorisation of K. Refinement against the true
+// equations removes the error that the regularisation leaves.
 type kkt struct {
 	*kktPattern
 	factor   *ldl.Factor
-	diagonal []float64 // what the cones add there
+	diagonal []float64 // what the cones add there, by position in w
 
-	relative                      float64
-	inClique                      []bool
-	assembled, floor, replacement []float64
-	padded                        [2][]float64
+	strength     regularization
+	units        []float64 // of the absolute regularisation, by index
+	indefinite   bool      // whether the two signs meet at all
+	replaced     int
+	strengthened bool
+
+	added, assembled, floor, replacement []float64
+	work                                 [2][]float64
 }
 
-func newKKT(pattern *kktPattern, a *analysis) *kkt {
+func newKKT(pattern *kktPattern, a *analysis, headroom sides[float64]) *kkt {
 	if a.factor == nil {
 		a.factor = a.symbolic.New()
 	}
 	zeros := func() []float64 { return make([]float64, pattern.N) }
 	k := &kkt{
-		relative: tune("REL", 1e-15), kktPattern: pattern, factor: a.factor, inClique: make([]bool, pattern.N),
-		diagonal: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), padded: [2][]float64{zeros(), zeros()},
+		kktPattern: pattern, factor: a.factor, diagonal: make([]float64, len(pattern.index)),
+		strength: regularization{tune("ABS", 1e-9), tune("REL", 1e-15)}, units: filled(pattern.N, 1),
+		added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: [2][]float64{zeros(), zeros()},
 	}
 	for _, members := range pattern.Cliques {
 		for _, i := range members {
-			k.inClique[i] = true
+			k.units[i] = 0
+		}
+	}
+	for e, i := range pattern.Rows {
+		if j := pattern.Cols[e]; pattern.Negative[i] != pattern.Negative[j] {
+			k.units[i], k.units[j], k.indefinite = 1, 1, true
+		}
+	}
+	// The solution's own scale lies below that of the start by the headroom.
+	ratio := math.Pow(headroom.primal/headroom.dual, tune("BAL", 1))
+	for i, negative := range pattern.Negative {
+		if negative {
+			k.units[i] /= ratio
+		} else {
+			k.units[i] *= ratio
 		}
 	}
 	return k
@@ -105,45 +67,87 @@ func (k *kkt) reset() {
 	clear(k.diagonal)
 }
 
-// factorize adds the rest of K and factorises it.
-func (k *kkt) factorize() int {
+// factorize adds the rest of K and factorises it. A pivot to which rounding
+// gave the wrong sign is replaced by a large one, which drops its direction.
+// That is harmless in a definite matrix; in any other, factorize asks for
+// another try with stronger regularisation.
+func (k *kkt) factorize() (retry bool) {
+	clear(k.added)
+	for position, i := range k.index {
+		if i >= 0 {
+			k.added[i] = k.diagonal[position]
+		}
+	}
+	for _, b := range k.bounds {
+		k.diagonal[b.row] = 1 / k.diagonal[b.row]
+		k.added[b.variable] -= b.coef * b.coef * k.diagonal[b.row]
+	}
 	k.factor.AddEntries(k.values)
 	k.factor.Diagonal(k.assembled)
-	abs, rel, rep, repRel := tune("ABS", 1e-9), k.relative, tune("REP", 1e-6), tune("RR", 1)
 	for i, assembled := range k.assembled {
-		size := math.Abs(assembled + k.diagonal[i])
-		shift := rel * size
-		k.replacement[i] = repRel * size
-		if !k.inClique[i] || size == 0 {
-			shift += abs
-			k.replacement[i] += rep
-		}
-		if k.floor[i] = shift / 4; k.Negative[i] {
+		size := math.Abs(assembled + k.added[i])
+		shift := k.strength.relative*size + k.strength.absolute*k.units[i] + 1e-100
+		k.floor[i], k.replacement[i] = shift/4, size+k.units[i]+1e-100
+		if k.Negative[i] {
 			shift = -shift
 		}
-		k.diagonal[i] += shift
+		k.added[i] += shift
 	}
-	k.factor.AddDiagonal(k.diagonal)
-	replaced := k.factor.Factorize(k.floor, k.replacement)
-	if replaced > 0 {
-		k.relative = min(k.relative*tune("RU", 10), tune("RX", 1e-12))
+	k.factor.AddDiagonal(k.added)
+	if k.replaced = k.factor.Factorize(k.floor, k.replacement); k.replaced == 0 {
+		return false
 	}
-	return replaced
+	s := &k.strength
+	s.relative = min(tune("RU", 10)*s.relative, tune("RX", 1e-12))
+	if retry = k.indefinite && s.absolute < tune("AX", 1e-4); retry {
+		s.absolute *= tune("AU", 10)
+		k.strengthened = tune("WK", 1) > 0
+	}
+	return retry
 }
 
-// solve sets u = K⁻¹·u, on the positions of w.
+// weaken lowers the absolute regularisation after refinement has failed to undo it.
+func (k *kkt) weaken() {
+	if !k.strengthened {
+		k.strength.absolute = max(k.strength.absolute/tune("AD", 10), tune("AN", 1e-15))
+		k.strengthened = true
+	}
+}
+
+// solve sets u = K⁻¹·u, by position in w.
 func (k *kkt) solve(u []float64) {
-	k.factor.Solve(k.pad(0, u))
-	copy(u, k.padded[0])
+	k.factor.Solve(k.reduce(k.work[0], u))
+	k.expand(u, k.work[0])
 }
 
 func (k *kkt) solvePair(u, v []float64) {
-	k.factor.SolvePair(k.pad(0, u), k.pad(1, v))
-	copy(u, k.padded[0])
-	copy(v, k.padded[1])
+	k.factor.SolvePair(k.reduce(k.work[0], u), k.reduce(k.work[1], v))
+	k.expand(u, k.work[0])
+	k.expand(v, k.work[1])
 }
 
-func (k *kkt) pad(slot int, u []float64) []float64 {
-	clear(k.padded[slot][copy(k.padded[slot], u):])
-	return k.padded[slot]
+// reduce eliminates the bounds from a right-hand side. Since factorize, their
+// entries of diagonal hold reciprocals.
+func (k *kkt) reduce(dst, u []float64) []float64 {
+	clear(dst[len(k.index)-len(k.bounds):])
+	for position, i := range k.index {
+		if i >= 0 {
+			dst[i] = u[position]
+		}
+	}
+	for _, b := range k.bounds {
+		dst[b.variable] -= b.coef * k.diagonal[b.row] * u[b.row]
+	}
+	return dst
+}
+
+func (k *kkt) expand(u, solution []float64) {
+	for position, i := range k.index {
+		if i >= 0 {
+			u[position] = solution[i]
+		}
+	}
+	for _, b := range k.bounds {
+		u[b.row] = (u[b.row] - b.coef*u[b.variable]) * k.diagonal[b.row]
+	}
 }

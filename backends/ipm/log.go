@@ -27,17 +27,21 @@ func (p phase) String() string {
 
 // clock divides the time of a run among its phases.
 type clock struct {
+	byPhase     bool
 	start, mark time.Time
 	spent       [phases]time.Duration
 }
 
-func startClock() clock {
+func startClock(byPhase bool) clock {
 	now := time.Now()
-	return clock{start: now, mark: now}
+	return clock{start: now, mark: now, byPhase: byPhase}
 }
 
 // charge gives p the time since the last call.
 func (c *clock) charge(p phase) {
+	if !c.byPhase {
+		return
+	}
 	now := time.Now()
 	c.spent[p] += now.Sub(c.mark)
 	c.mark = now
@@ -69,7 +73,7 @@ func (l logger) iteration(s *solver, now progress, steps sides[float64], sigma f
 		s.iterations, s.source.Shown(now.objective.primal), s.source.Shown(now.objective.dual),
 		now.gap, now.residual.primal, now.residual.dual, s.at.kappa/s.at.tau, s.mu(),
 		steps.primal, steps.dual, time.Since(s.clock.start).Seconds())
-	fmt.Fprintf(l.w, " sig %.1e tau %.1e rep %d ref %d bt %d\n", sigma, s.at.tau, s.newton.replaced, s.newton.refined, s.backtracked)
+	fmt.Fprintf(l.w, " sig %.1e tau %.1e abs %.0e rep %d ref %d bt %d\n", sigma, s.at.tau, s.newton.kkt.strength.absolute, s.newton.kkt.replaced, s.newton.refined, s.backtracked)
 }
 
 func (l logger) footer(c *clock, solution *conic.Solution) {

@@ -184,6 +184,9 @@ func (n *newton) refine(d *direction, allowed sides[float64]) (changed bool) {
 			break
 		}
 	}
+	if size > 1 {
+		n.kkt.weaken()
+	}
 	return changed
 }
 

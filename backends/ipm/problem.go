@@ -8,7 +8,8 @@ type problem struct {
 	p, a conic.Columns
 	q, b []float64
 
-	cones     conic.Cones // of the original rows; any after them are inequalities
+	cones     conic.Cones
+	rows      int // that cones covers; any after them are inequalities
 	blocks    []*block
 	singles   []single
 	quadratic bool
@@ -45,6 +46,10 @@ func roles[T any](b *block, s *sides[T]) (slack, multiplier *T) {
 type single struct {
 	part
 	index int
+}
+
+func (p *problem) isInequality(row int) bool {
+	return row >= p.cones.Zero && row < p.cones.Zero+p.cones.Nonneg || row >= p.rows
 }
 
 // offset returns the position in w = (x, y) of the block's matrix 0.

@@ -78,52 +78,47 @@ func (s *solver) assess() progress {
 	return now
 }
 
-// answer returns the current point or ray, if conic.Check accepts it.
-func (s *solver) answer(now progress) *conic.Solution {
-	switch rayTolerance := min(s.tolerance, conic.DefaultTolerance); {
-	case now.worst() <= s.tolerance:
-		return s.checked(s.current(), conic.Optimal)
-	case now.ray.dual <= rayTolerance:
-		if answer := s.checked(s.current(), conic.Infeasible); answer != nil || now.ray.primal > rayTolerance {
-			return answer
+// answer returns a point or ray that conic.Check accepts, if there is one with
+// an error of at most limit. A point comes first.
+func (s *solver) answer(now progress, limit float64) *conic.Solution {
+	// A loose tolerance asks for a rough optimum, never for a rough proof.
+	rayLimit := limit * min(1, conic.DefaultTolerance/s.tolerance)
+	for _, try := range [...]struct {
+		claim conic.Status
+		near  bool
+		point func(*solver) point
+	}{
+		{conic.Optimal, s.best.error <= limit && s.best.checked != s.best.iteration, (*solver).bestPoint},
+		{conic.Infeasible, now.ray.dual <= rayLimit, (*solver).current},
+		{conic.Unbounded, now.ray.primal <= rayLimit, (*solver).current},
+	} {
+		if !try.near {
+			continue
 		}
-		fallthrough
-	case now.ray.primal <= rayTolerance:
-		return s.checked(s.current(), conic.Unbounded)
+		solution := s.postsolve(try.point(s), try.claim)
+		if conic.Check(s.source, solution, s.tolerance).Status == try.claim {
+			solution.Stop = conic.StopConverged
+			return solution
+		}
+		if try.claim == conic.Optimal {
+			s.best.checked = s.best.iteration
+		}
 	}
 	return nil
 }
 
-func (s *solver) checked(at point, claim conic.Status) *conic.Solution {
-	solution := s.postsolve(at, claim)
-	if conic.Check(s.source, solution, s.tolerance).Status != claim {
-		return nil
-	}
-	solution.Stop = conic.StopConverged
+// giveUp returns the best point, with no claim about it.
+func (s *solver) giveUp(stop conic.Stop) *conic.Solution {
+	solution := s.postsolve(s.bestPoint(), conic.Unknown)
+	solution.Stop = stop
 	return solution
 }
 
-// giveUp returns the best that can be had from the points so far.
-func (s *solver) giveUp(stop conic.Stop) *conic.Solution {
-	best := s.best.saved
+func (s *solver) bestPoint() point {
 	if s.best.iteration == s.iterations {
-		best = s.current()
+		return s.current()
 	}
-	if s.best.error <= conic.Leeway*s.tolerance {
-		if answer := s.checked(best, conic.Optimal); answer != nil {
-			return answer
-		}
-	}
-	if s.best.merit < s.best.error && stop == conic.StopStalled {
-		for _, claim := range []conic.Status{conic.Infeasible, conic.Unbounded} {
-			if answer := s.checked(s.current(), claim); answer != nil {
-				return answer
-			}
-		}
-	}
-	solution := s.postsolve(best, conic.Unknown)
-	solution.Stop = stop
-	return solution
+	return s.best.saved
 }
 
 // point is what a solution is made from.
@@ -143,19 +138,21 @@ type lastStep struct {
 	by  sides[move]
 }
 
-// bestPoint is the point with the least error. It is copied only when a step
+// record is the point with the least error. It is copied only when a step
 // leads to a worse one, which most runs never see.
-type bestPoint struct {
+type record struct {
 	error     float64
 	iteration int
 	saved     point
+	checked   int // the last iteration whose point failed the check
 
 	merit    float64 // the least error of any kind of answer
 	improved int     // when that last fell notably
 }
 
-// track records the best point, and reports whether progress has ended.
-func (s *solver) track(now progress) (stalled bool) {
+// track records the best point, and returns the number of iterations since the
+// last real progress. Far from any answer, every iteration counts as progress.
+func (s *solver) track(now progress) (idle int) {
 	best := &s.best
 	if s.iterations == 0 || now.worst() < best.error {
 		best.error, best.iteration = now.worst(), s.iterations
@@ -166,11 +163,7 @@ func (s *solver) track(now progress) (stalled bool) {
 	if s.iterations == 0 || merit < tune("PI", 0.6)*best.merit || best.merit > 1e-2 {
 		best.merit, best.improved = merit, s.iterations
 	}
-	patience := int(tune("PAT", 8))
-	if best.error <= conic.Leeway*s.tolerance*tune("PL", 0.3) {
-		patience = int(tune("PN", 1))
-	}
-	return s.iterations-best.improved >= patience || !(s.at.complementarity > 1e-40)
+	return s.iterations - best.improved
 }
 
 func (s *solver) savePrevious() {

@@ -13,8 +13,7 @@ import (
 // indices, a positive one for u and a negative one for v.
 type secondOrder struct {
 	vectorCone
-	extra   int // the index for u; that for v follows
-	entries int // where the columns u and v begin among K's entries
+	u, v int // where those columns begin among K's values
 
 	eta              float64
 	w, lambda        []float64
@@ -29,8 +28,7 @@ func newSecondOrder(rows span, at *iterate, b []float64, pattern *kktPattern) *s
 	}
 	c.s[0] = max(1, math.Sqrt(dense.Dot(b, b)))
 	at.w[rows.from] = 1 / c.s[0]
-	c.extra, c.entries = pattern.addColumn(rows, false)
-	pattern.addColumn(rows, true)
+	c.u, c.v = pattern.addColumn(rows, false), pattern.addColumn(rows, true)
 	return c
 }
 
@@ -56,14 +54,13 @@ func (c *secondOrder) linearize(at *iterate, k *kkt, _ *linearization) {
 	d := 0.5 / square
 	u0 := math.Sqrt(square - d)
 	n := len(y)
-	u, v := k.values[c.entries:][:n], k.values[c.entries+n:][:n]
+	u, v := k.values[c.u:][:n], k.values[c.v:][:n]
 	diagonal := c.of(k.diagonal)
 	for i, w := range c.w {
 		u[i], v[i] = c.eta*2*c.w[0]/u0*w, c.eta*math.Sqrt(2+2*d)/u0*w
 		diagonal[i] = -c.eta * c.eta
 	}
 	u[0], v[0], diagonal[0] = c.eta*u0, 0, d*diagonal[0]
-	k.diagonal[c.extra], k.diagonal[c.extra+1] = 1, -1
 }
 
 // scale sets dst = W·x for power 1 and W⁻¹·x for power -1; dst may be x.

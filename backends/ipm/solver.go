@@ -16,7 +16,7 @@ type solver struct {
 	tolerance     float64
 	maxIterations int
 	log           logger
-	clock         clock
+	clock         *clock
 
 	at     iterate
 	cones  []cone
@@ -24,13 +24,14 @@ type solver struct {
 	degree int
 	newton *newton
 
+	iterationCost  float64 // in nanoseconds, roughly
 	correctorShare float64 // the cost of a corrector over that of an iteration
 	leastSigma     float64
 	shortSteps     int // in a row, on a side that is still infeasible
 
 	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
 	last         lastStep
-	best         bestPoint
+	best         record
 	iterations   int
 	backtracked  int
 }
@@ -47,6 +48,7 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 		variables: variables, tau: 1,
 		w: make([]float64, size), a: make([]float64, size), r: make([]float64, size), px: make([]float64, variables),
 	}
+	s.best.checked = -1
 	s.last.w = make([]float64, size)
 	s.measureConstants()
 	pattern := newKKTPattern(p)
@@ -63,9 +65,9 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 	for _, c := range s.cones {
 		s.degree += c.degree()
 	}
-	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept))
-	s.correctorShare = s.estimateCorrectorShare(kept.symbolic)
-	if s.leastSigma = tune("SL", 1e-4); len(p.blocks) > 0 {
+	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept, p.headroom))
+	s.estimateCosts(kept.symbolic)
+	if s.leastSigma = tune("SL", 1e-10); len(p.blocks) > 0 {
 		s.leastSigma = tune("SM", 0.01)
 	}
 	if !p.roomy {
@@ -101,13 +103,17 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		s.measure()
 		now := s.assess()
 		s.log.iteration(s, now, steps, sigma)
-		stalled := s.track(now)
-		if answer := s.answer(now); answer != nil {
+		// Once progress slows, settle for what the check would accept.
+		idle, limit := s.track(now), s.tolerance
+		if idle > 0 {
+			limit *= conic.Leeway * tune("PL", 0.3)
+		}
+		if answer := s.answer(now, limit); answer != nil {
 			return answer
 		}
 		switch {
-		case stalled:
-			return s.giveUp(conic.StopStalled)
+		case idle >= int(tune("PAT", 8)) || !(s.at.complementarity > 1e-40):
+			return s.stall(now)
 		case s.iterations >= s.maxIterations:
 			return s.giveUp(conic.StopLimit)
 		case ctx.Err() != nil:
@@ -118,19 +124,29 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		if s.labouring(now, steps) {
 			s.embed()
 		}
-		s.newton.assemble()
-		s.clock.charge(assemblyPhase)
-		s.newton.replaced = s.newton.kkt.factorize()
-		s.clock.charge(factorPhase)
+		s.newton.kkt.strengthened = false
+		for retry := true; retry && ctx.Err() == nil; {
+			s.newton.assemble()
+			s.clock.charge(assemblyPhase)
+			retry = s.newton.kkt.factorize()
+			s.clock.charge(factorPhase)
+		}
 		if ctx.Err() != nil {
 			return s.giveUp(stopFor(ctx))
 		}
 		along := s.findDirection()
 		if steps, sigma = s.takeStep(along), along.sigma; steps.primal == 0 {
-			return s.giveUp(conic.StopStalled)
+			return s.stall(now)
 		}
 		s.clock.charge(stepPhase)
 	}
+}
+
+func (s *solver) stall(now progress) *conic.Solution {
+	if answer := s.answer(now, conic.Leeway*s.tolerance); answer != nil {
+		return answer
+	}
+	return s.giveUp(conic.StopStalled)
 }
 
 // labouring reports whether the plain method has long failed to make a side
@@ -157,9 +173,9 @@ func (s *solver) embed() {
 
 func (s *solver) mu() float64 { return s.at.complementarity / float64(s.degree) }
 
-// estimateCorrectorShare compares operation counts, never clocks, so that the
+// estimateCosts compares operation counts, never clocks, so that the
 // iterates are the same on every run.
-func (s *solver) estimateCorrectorShare(k *ldl.Symbolic) float64 {
+func (s *solver) estimateCosts(k *ldl.Symbolic) {
 	nonzeros := float64(k.Nonzeros())
 	corrector := 2*scalarCost*float64(len(s.p.a.Value)+len(s.p.p.Value)+8*len(s.at.w)) + 8*streamFlopCost*nonzeros
 	rest := 1.5*gemmFlopCost*k.Flops() + 4*scalarCost*nonzeros
@@ -167,7 +183,8 @@ func (s *solver) estimateCorrectorShare(k *ldl.Symbolic) float64 {
 		corrector += b.directionCost()
 		rest += b.cost() - 2*b.directionCost()
 	}
-	return corrector / (rest + 2*corrector)
+	s.iterationCost = rest + 2*corrector
+	s.correctorShare = corrector / s.iterationCost
 }
 
 func stopFor(ctx context.Context) conic.Stop {

@@ -9,8 +9,8 @@ import (
 // split copies source with each block cut into its connected parts, and with
 // parts of order 1 turned into inequalities.
 func split(source *conic.Problem) *problem {
-	p := &problem{q: slices.Clone(source.Q), b: slices.Clone(source.B), cones: source.Cones, quadratic: len(source.P.Value) > 0}
-	entries := source.A.Entries()
+	p := &problem{q: slices.Clone(source.Q), b: slices.Clone(source.B), cones: source.Cones, rows: len(source.B), quadratic: len(source.P.Value) > 0}
+	var entries []conic.Entry // that the parts of order 1 add to A
 	for kind, blocks := range [][]conic.Block{source.LMIs, source.PSD} {
 		for k := range blocks {
 			for _, b := range components(&blocks[k]) {
@@ -25,9 +25,16 @@ func split(source *conic.Problem) *problem {
 			}
 		}
 	}
-	p.a = conic.NewColumns(len(p.b), len(p.q), entries)
-	p.p = conic.NewColumns(len(p.q), len(p.q), source.P.Entries())
+	p.a, p.p = enlarged(&source.A, len(p.b), len(p.q), entries), enlarged(&source.P, len(p.q), len(p.q), nil)
 	return p
+}
+
+// enlarged returns c at the given size with more entries, and values of its own.
+func enlarged(c *conic.Columns, rows, cols int, more []conic.Entry) conic.Columns {
+	if len(more) == 0 && c.Cols() == cols && cols > 0 {
+		return conic.Columns{Rows: rows, Start: c.Start, Index: c.Index, Value: slices.Clone(c.Value)}
+	}
+	return conic.NewColumns(rows, cols, append(c.Entries(), more...))
 }
 
 // addSingle adds a block of order 1 as a row, or as a variable with a bound,

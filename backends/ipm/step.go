@@ -39,7 +39,7 @@ func (s *solver) findDirection() search {
 	s.newton.refine(d, allowed)
 	best = s.searchAlong(d, sigma)
 
-	share := min(s.correctorShare*tune("CW", 1), 0.5)
+	share := min(s.correctorShare*tune("CW", 0.5), 0.5)
 	for range int(tune("NC", 5)) {
 		left := best.remaining()
 		if left < max(share, tune("RM", 0.03)) {
@@ -87,7 +87,7 @@ func (s *solver) searchAlong(d *direction, sigma float64) search {
 // takeStep moves most of the way to the boundary, and less if that turns out
 // to lie outside a cone. It returns the steps taken, which are zero on failure.
 func (s *solver) takeStep(along search) sides[float64] {
-	fraction := tune("FL", 0.99)
+	fraction := max(tune("FL", 0.99), 1-along.sigma)
 	if len(s.p.blocks) > 0 {
 		fraction = tune("F0", 0.9) + tune("F1", 0.09)*min(1, along.shorter())
 	}
