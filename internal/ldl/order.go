@@ -1,7 +1,6 @@
 package ldl
 
 import (
-	"math"
 	"slices"
 )
 
@@ -50,7 +49,10 @@ func minimumDegree(p Pattern) lists {
 	}
 	g.connect(p)
 	crowded := g.setDegrees(p.N)
-	start := make([]int32, 1, p.N+1)
+	start := make([]int32, len(g.order)+1, p.N+1)
+	for k := range start {
+		start[k] = int32(k)
+	}
 	for g.remaining > 0 {
 		for g.byDegree[g.least] == none {
 			g.least++
@@ -65,95 +67,6 @@ func minimumDegree(p Pattern) lists {
 }
 
 func (g *quotientGraph) list(v *vertex) []int32 { return g.pool[v.start : v.start+v.length] }
-
-// connect lists each variable's cliques and then its distinct neighbours.
-func (g *quotientGraph) connect(p Pattern) {
-	vertices := g.vertices
-	for c, members := range p.Cliques {
-		vertices[p.N+c].length = int32(len(members))
-		for _, i := range members {
-			vertices[i].length++
-			vertices[i].elements++
-		}
-	}
-	for k, i := range p.Rows {
-		if j := p.Cols[k]; i != j {
-			vertices[i].length++
-			vertices[j].length++
-		}
-	}
-	var size int32
-	for i := range vertices {
-		v := &vertices[i]
-		v.start, size = size, size+v.length
-		v.length, v.mark, v.previous = 0, 1, none
-	}
-	pool := make([]int32, size, 2*int(size)+p.N)
-	link := func(from, to int32) {
-		v := &vertices[from]
-		pool[v.start+v.length] = to
-		v.length++
-	}
-	for c, members := range p.Cliques {
-		for _, i := range members {
-			link(i, int32(p.N+c))
-			link(int32(p.N+c), i)
-		}
-	}
-	for k, i := range p.Rows {
-		if j := p.Cols[k]; i != j {
-			link(i, j)
-			link(j, i)
-		}
-	}
-	g.pool = pool
-	for i := range int32(p.N) {
-		v := &vertices[i]
-		list := g.list(v)
-		v.length = v.elements
-		for _, j := range list[v.elements:] {
-			if seenBy := &vertices[j].previous; *seenBy != i {
-				*seenBy = i
-				list[v.length] = j
-				v.length++
-			}
-		}
-	}
-}
-
-// setDegrees fills the degree lists. It leaves out and returns the variables
-// with lists so long that visiting them would take quadratic time.
-func (g *quotientGraph) setDegrees(n int) (crowded []int32) {
-	limit := int32(max(16, 10*math.Sqrt(float64(n))))
-	for i := range int32(n) {
-		v := &g.vertices[i]
-		if v.length > limit {
-			crowded = append(crowded, i)
-			continue
-		}
-		v.weight, v.member, v.last = 1, none, i
-		g.remaining++
-		for _, e := range g.list(v)[:v.elements] {
-			g.vertices[e].degree++
-		}
-	}
-	for i := int32(n) - 1; i >= 0; i-- { // so that the lowest index wins a tie
-		v := &g.vertices[i]
-		if v.weight == 0 {
-			continue
-		}
-		list := g.list(v)
-		var degree int32
-		for _, e := range list[:v.elements] {
-			degree += g.vertices[e].degree - 1
-		}
-		for _, j := range list[v.elements:] {
-			degree += g.vertices[j].weight
-		}
-		g.enqueue(i, min(degree, g.remaining-1))
-	}
-	return crowded
-}
 
 func (g *quotientGraph) enqueue(i, degree int32) {
 	v := &g.vertices[i]

@@ -58,7 +58,7 @@ type product struct{ target, left, pivot, right int32 }
 // cost. The last batch has the supernodes above them.
 func batchSubtrees(groups []group) lists {
 	cost := make([]float64, len(groups))
-	var supernodes []int32
+	supernodes := make([]int32, 0, len(groups))
 	var total float64
 	for g := range int32(len(groups)) {
 		if node := &groups[g]; node.host == g {

@@ -155,7 +155,9 @@ func (s *Symbolic) layOut(groups []group, batches lists) (subtrees []span) {
 
 func (s *Symbolic) addSupernode(first int32, g *group) {
 	start := int32(len(s.indices))
-	s.indices = append(s.indices, s.order[first:first+g.width]...)
+	for _, i := range s.order[first : first+g.width] {
+		s.indices = append(s.indices, i)
+	}
 	for _, i := range g.below {
 		s.indices = append(s.indices, s.rank[i])
 	}

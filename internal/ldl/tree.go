@@ -25,6 +25,9 @@ func assignOwners(p Pattern, rank []int32) ownership {
 		owner[k] = i
 	}
 	owned := ownership{entries: groupBy(owner, p.N)}
+	if len(p.Cliques) == 0 {
+		return owned
+	}
 	owner = filled(len(p.Cliques), int32(p.N)) // an empty clique has no owner
 	for c, members := range p.Cliques {
 		for k, i := range members {
@@ -48,49 +51,69 @@ func buildTree(p Pattern, order lists, owned ownership) []group {
 			groupOf[i] = g
 		}
 	}
-	seenBy := filled(p.N, none)
-	below := make([]int32, 0, p.N)
-	arena := make([]int32, 0, p.N+len(p.Rows))
+	set := indexSet{seenBy: filled(p.N, none)}
 	for g := range order.count() {
-		node := &groups[g]
-		parent := order.count()
-		below = below[:0]
-		add := func(i int32) {
-			if seenBy[i] != g {
-				seenBy[i] = g
-				below = append(below, i)
-				parent = min(parent, groupOf[i])
-			}
-		}
-		for _, i := range order.at(g) {
-			seenBy[i] = g
-		}
-		for _, i := range order.at(g) {
+		node, own := &groups[g], order.at(g)
+		set.begin(g, own)
+		for _, i := range own {
 			for _, k := range owned.entries.at(i) {
-				add(p.Rows[k] + p.Cols[k] - i)
+				set.add(p.Rows[k] + p.Cols[k] - i)
 			}
-			for _, c := range owned.cliques.at(i) {
-				for _, j := range p.Cliques[c] {
-					add(j)
+			if len(p.Cliques) > 0 {
+				for _, c := range owned.cliques.at(i) {
+					set.addAll(p.Cliques[c])
 				}
 			}
 		}
 		for c := node.child; c != none; c = groups[c].sibling {
-			for _, j := range groups[c].below {
-				add(j)
-			}
+			set.addAll(groups[c].below)
 		}
-		if len(below) == 0 {
+		if node.below = set.members; len(node.below) == 0 {
 			continue
 		}
-		if len(arena)+len(below) > cap(arena) {
-			arena = make([]int32, 0, cap(arena))
+		parent := order.count()
+		for _, i := range node.below {
+			parent = min(parent, groupOf[i])
 		}
-		arena = append(arena, below...)
-		node.below = arena[len(arena)-len(below):]
 		node.parent, node.sibling, groups[parent].child = parent, groups[parent].child, g
 	}
 	return groups
+}
+
+// An indexSet collects one set after another, in storage that they share.
+type indexSet struct {
+	name    int32
+	seenBy  []int32 // by index, the last set that had or excluded it
+	members []int32
+}
+
+// begin starts an empty set, to which the excluded indices cannot be added.
+func (s *indexSet) begin(name int32, excluded []int32) {
+	s.name, s.members = name, s.members[len(s.members):]
+	if room := len(s.seenBy); cap(s.members) < room {
+		s.members = make([]int32, 0, 4*room)
+	}
+	for _, i := range excluded {
+		s.seenBy[i] = name
+	}
+}
+
+func (s *indexSet) add(i int32) {
+	if s.seenBy[i] != s.name {
+		s.seenBy[i] = s.name
+		s.members = append(s.members, i)
+	}
+}
+
+func (s *indexSet) addAll(indices []int32) {
+	seenBy, name, members := s.seenBy, s.name, s.members
+	for _, i := range indices {
+		if seenBy[i] != name {
+			seenBy[i] = name
+			members = append(members, i)
+		}
+	}
+	s.members = members
 }
 
 // amalgamate merges groups into their parents where storing some zeros is
@@ -133,6 +156,6 @@ func eliminationCost(width, height int) float64 {
 
 // flops returns the sum of the squared lengths of a supernode's columns.
 func flops(width, height int) float64 {
-	squares := func(n float64) float64 { return n * (n + 1) * (2*n + 1) / 6 }
-	return squares(float64(height)) - squares(float64(height-width))
+	w, below := float64(width), float64(height-width)
+	return w * (below*(below+w+1) + (w+1)*(2*w+1)*(1.0/6))
 }
