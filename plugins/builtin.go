@@ -71,7 +71,7 @@ func (b Builtin) Command() (Command, error) {
 		return Command{}, err
 	}
 	settings, err := json.Marshal(b)
-	return Command{Path: path, Args: []string{serveArgument, string(settings)}}, err
+	return Command{Path: path, Args: []string{serveArgument, string(settings)}, Cooperative: true}, err
 }
 
 func builtinServer() (string, error) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/hashicorp/go-plugin"
 
@@ -61,7 +62,11 @@ func (c *child) Start(context.Context) error {
 	}
 	go func() {
 		<-running.Done()
-		p.kill(fmt.Errorf("died with %v", cmd.ProcessState))
+		cause := fmt.Errorf("died with %v", cmd.ProcessState)
+		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGKILL {
+			cause = fmt.Errorf("%w, which is also how a lack of memory shows", cause)
+		}
+		p.kill(cause)
 	}()
 	return nil
 }

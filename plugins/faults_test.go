@@ -85,10 +85,10 @@ func requireGone(t *testing.T, pid int) {
 
 // impatient launches an actor with little patience, retrying a start that a
 // busy machine makes too slow.
-func impatient(t *testing.T) (plugin *Plugin, session backends.Session, id int) {
+func impatient(t *testing.T, cooperative bool) (plugin *Plugin, session backends.Session, id int) {
 	t.Parallel()
 	command := role("actor")
-	command.Patience = time.Second
+	command.Patience, command.Cooperative = time.Second, cooperative
 	plugin = launch(t, command)
 	for range 20 {
 		if _, err := backends.Probe(t.Context(), plugin); err == nil {
@@ -100,7 +100,7 @@ func impatient(t *testing.T) (plugin *Plugin, session backends.Session, id int) 
 }
 
 func TestHungPluginIsKilled(t *testing.T) {
-	_, session, id := impatient(t)
+	_, session, id := impatient(t, false)
 	_, err := session.Solve(t.Context(), script("hang"), backends.Options{TimeLimit: time.Millisecond})
 	requireFailure(t, err, "did not stop within")
 	requireGone(t, id)
@@ -111,7 +111,7 @@ func TestHungPluginIsKilled(t *testing.T) {
 }
 
 func TestStoppedPluginIsKilled(t *testing.T) {
-	_, session, id := impatient(t)
+	_, session, id := impatient(t, true)
 	if err := syscall.Kill(id, syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
@@ -122,15 +122,15 @@ func TestStoppedPluginIsKilled(t *testing.T) {
 	pid(t, session)
 }
 
-func TestSlowSolveIsNotAFault(t *testing.T) {
-	_, session, _ := impatient(t)
-	if _, err := session.Solve(t.Context(), script("wait"), backends.Options{TimeLimit: 1500 * time.Millisecond}); err != nil {
+func TestLongIterationIsNotAFault(t *testing.T) {
+	_, session, _ := impatient(t, true)
+	if _, err := session.Solve(t.Context(), script("long iteration"), backends.Options{TimeLimit: time.Millisecond}); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestClosingAStoppedPlugin(t *testing.T) {
-	plugin, session, id := impatient(t)
+	plugin, session, id := impatient(t, false)
 	if err := errors.Join(syscall.Kill(id, syscall.SIGSTOP), session.Close(), plugin.Close()); err != nil {
 		t.Error(err)
 	}

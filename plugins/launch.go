@@ -24,6 +24,9 @@ type Command struct {
 	// unanswered, before it is killed. To stop after a cancellation or at a time
 	// limit, it has a fifth of this plus half the time that the solve has run.
 	Patience time.Duration
+	// Cooperative says that the backend always stops when asked, if only after a
+	// long iteration. It is then waited for as long as it answers health checks.
+	Cooperative bool
 }
 
 // Plugin is a backend in another process. When the process fails, the solves

@@ -59,6 +59,8 @@ func (actor) Solve(ctx context.Context, p *conic.Problem, o backends.Options) (*
 		os.Exit(3)
 	case "hang":
 		time.Sleep(time.Hour)
+	case "long iteration":
+		time.Sleep(1500 * time.Millisecond)
 	case "wait":
 		<-ctx.Done()
 		s.Stop, s.X = conic.StopCancelled, p.Q

@@ -125,20 +125,24 @@ func elapse(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
+// moment is how long a live plugin takes, at most, over something trivial.
+func (p *process) moment() time.Duration { return p.command.Patience / patienceSteps }
+
+// responds reports whether a health check gets any answer within a moment.
+func (p *process) responds() bool {
+	ctx, cancel := context.WithTimeout(p.life, p.moment())
+	defer cancel()
+	_, err := grpc_health_v1.NewHealthClient(p.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: plugin.GRPCServiceName})
+	return status.Code(err) != codes.DeadlineExceeded
+}
+
 // monitor checks the plugin's health until it dies or stops answering.
 func (p *process) monitor() {
-	health := grpc_health_v1.NewHealthClient(p.conn)
-	interval := p.command.Patience / patienceSteps
 	for missed := 0; missed < patienceSteps; {
-		if missed == 0 && !elapse(p.life, interval) {
+		if missed == 0 && !elapse(p.life, p.moment()) {
 			return
 		}
-		ctx, cancel := context.WithTimeout(p.life, interval)
-		_, err := health.Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: plugin.GRPCServiceName})
-		cancel()
-		if status.Code(err) == codes.DeadlineExceeded {
-			missed++
-		} else {
+		if missed++; p.responds() {
 			missed = 0
 		}
 	}
@@ -150,7 +154,7 @@ func (p *process) fail(err error) error {
 	if state, fromGRPC := status.FromError(err); fromGRPC {
 		if state.Code() == codes.Unavailable {
 			// It is probably dying, and how it does says more.
-			elapse(p.life, p.command.Patience/patienceSteps)
+			elapse(p.life, p.moment())
 		}
 		p.kill(fmt.Errorf("broke off the session: %s", cmp.Or(state.Message(), state.Code().String())))
 	} else {

@@ -86,7 +86,7 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 func (s *session) Close() error {
 	l := s.link
 	defer l.hangUp()
-	defer time.AfterFunc(l.process.command.Patience/patienceSteps, l.hangUp).Stop()
+	defer time.AfterFunc(l.process.moment(), l.hangUp).Stop()
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	_ = l.stream.CloseSend() // Recv has the error
@@ -137,7 +137,10 @@ func (l *link) interrupt(solving context.Context, elapsed time.Duration) {
 			_ = l.stream.Send(&wire.Request{Kind: &wire.Request_Cancel{Cancel: &wire.Cancel{}}})
 		}
 	}()
-	grace := l.process.command.Patience/patienceSteps + min(elapsed/2, maxGrace)
+	if l.process.command.Cooperative {
+		return
+	}
+	grace := l.process.moment() + min(elapsed/2, maxGrace)
 	if elapse(solving, grace) {
 		l.process.kill(fmt.Errorf("did not stop within %v of being asked and was killed", grace.Round(100*time.Millisecond)))
 	}

@@ -106,8 +106,7 @@ func newCrosscheckReport(p *conic.Problem, c *backends.Comparison) *crosscheckRe
 			continue
 		}
 		if outcome.Err != nil {
-			result = &backends.Result{Solution: &conic.Solution{}, Report: conic.Check(p, nil, 0), Backend: outcome.Backend}
-			result.Reason = outcome.Err.Error()
+			result = failedResult(p, outcome.Backend, outcome.Err)
 		}
 		report.Results = append(report.Results, newSolutionReport(p, result, result.Seconds))
 	}

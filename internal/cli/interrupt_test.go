@@ -41,7 +41,6 @@ func TestInterruptReturnsTheBestIterate(t *testing.T) {
 	var stdout strings.Builder
 	cmd := exec.Command("reins", "solve", path, "--backend", "native", "--json", "--verbose")
 	cmd.Stdout, cmd.SysProcAttr = &stdout, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = append(os.Environ(), "REINS_PATIENCE=5m")
 	log, _ := cmd.StderrPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -53,6 +53,13 @@ func (a *app) printSolution(p *conic.Problem, result *backends.Result, seconds f
 	return nil
 }
 
+// failedResult stands for the answer that a backend's error prevented.
+func failedResult(p *conic.Problem, backend string, err error) *backends.Result {
+	result := &backends.Result{Solution: &conic.Solution{}, Report: conic.Check(p, nil, 0), Backend: backend}
+	result.Reason = err.Error()
+	return result
+}
+
 func newSolutionReport(p *conic.Problem, r *backends.Result, seconds float64) *solutionReport {
 	report := &solutionReport{
 		Status: r.Status, Reason: r.Reason, Objective: p.Shown(r.Objective), DualObjective: p.Shown(r.DualObjective),

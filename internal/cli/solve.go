@@ -44,10 +44,14 @@ solver and report its best iterate.`,
 			}
 			start := time.Now()
 			result, err := backends.Solve(cmd.Context(), session, p, options)
-			if err != nil {
-				return files.Named(args[0], err)
+			seconds := time.Since(start).Seconds()
+			if err == nil {
+				return a.printSolution(p, result, seconds, withValues)
 			}
-			return a.printSolution(p, result, time.Since(start).Seconds(), withValues)
+			if a.json && errors.Is(err, backends.ErrFailed) {
+				_ = a.print(newSolutionReport(p, failedResult(p, a.configOptions.Backend, err), seconds))
+			}
+			return files.Named(args[0], err)
 		},
 	}
 	a.addBackendFlags(cmd)
