@@ -10,7 +10,7 @@ const (
 	// leafRows is the largest triangle that is factored by loops.
 	leafRows = 8
 	// leafCost is the most multiply-adds for which loops also do the rest of a panel.
-	leafCost = 96
+	leafCost = 144
 )
 
 // factorPanel factors the first columns of a panel that has all its updates.

@@ -21,7 +21,7 @@ const (
 	// taskColumns is the unit in which the columns of a panel are shared out.
 	taskColumns = 96
 	// maxProducts is the most multiply-adds that a panel's updates are spelt out as.
-	maxProducts = 36
+	maxProducts = 55
 )
 
 type stage struct {
