@@ -1,9 +1,12 @@
 package network
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -20,6 +23,10 @@ type Layer struct {
 // Network is a feedforward network: its layers, applied in order.
 type Network struct {
 	Layers []Layer
+
+	// AssumedReLU records that the network's file named no activation, so that
+	// every layer but the last was given ReLU. See [Network.SetActivation].
+	AssumedReLU bool
 }
 
 // New returns the network with the given activation after every layer but the
@@ -41,9 +48,37 @@ func New(activation Activation, weights []*mat.Dense, biases [][]float64) (*Netw
 	return n, n.Validate()
 }
 
+// SetActivation puts the given activation after every layer but the last.
+func (n *Network) SetActivation(activation Activation) error {
+	for k := range len(n.Layers) - 1 {
+		n.Layers[k].Activation = activation
+	}
+	n.AssumedReLU = false
+	return n.Validate()
+}
+
 // Dims returns the numbers of inputs and outputs of a valid network.
 func (n *Network) Dims() (inputs, outputs int) {
 	return n.Layers[0].W.RawMatrix().Cols, n.Layers[len(n.Layers)-1].W.RawMatrix().Rows
+}
+
+// String returns the widths and activations of a valid network, as in
+// "2-32-32-1 tanh".
+func (n *Network) String() string {
+	inputs, _ := n.Dims()
+	text := strconv.Itoa(inputs)
+	var kinds []string
+	for _, layer := range n.Layers {
+		text += "-" + strconv.Itoa(layer.W.RawMatrix().Rows)
+		if kind := string(layer.Activation.Kind); kind != "" && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	text += " " + cmp.Or(strings.Join(kinds, " and "), "linear")
+	if n.Layers[len(n.Layers)-1].Activation.Kind != Linear {
+		text += ", also on the output"
+	}
+	return text
 }
 
 // Validate checks that the layers fit together and that every number is finite.
