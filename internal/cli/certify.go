@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/ren/qc"
 	"github.com/reins/reins/ren/verify"
 )
 
@@ -20,8 +23,46 @@ func (a *app) certifyCommands() []*cobra.Command {
 }
 
 type certifyFlags struct {
-	options verify.Options
-	out     string
+	options           verify.Options
+	out, plot, supply string
+	eps               float64
+	maxDelay          int
+}
+
+// apply sets the parts of the problem that flags override. It refuses a flag that
+// does not belong to the property.
+func (f certifyFlags) apply(flags *pflag.FlagSet, property string, problem verify.Problem) error {
+	for _, use := range [][]string{
+		{"eps", "attention", "small-gain"}, {"max-delay", "roa"}, {"plot", "roa", "invariant"}, {"supply", "dissipative"},
+	} {
+		if flags.Changed(use[0]) && !slices.Contains(use[1:], property) {
+			return fmt.Errorf("--%s applies only to %s", use[0], strings.Join(use[1:], " and "))
+		}
+	}
+	switch {
+	case f.options.Lift < 1:
+		return errors.New("--lift must be at least 1")
+	case f.options.Lift > 1 && !slices.Contains([]string{"gain", "rate", "margin"}, property):
+		return errors.New("--lift applies only to gain, rate and margin")
+	}
+	switch p := problem.(type) {
+	case *verify.AttentionLoop:
+		return f.apply(flags, property, &p.Transformer)
+	case *verify.Transformer:
+		if flags.Changed("eps") {
+			p.Eps = f.eps
+		}
+	case *verify.Feedback:
+		if flags.Changed("max-delay") {
+			p.MaxDelay = f.maxDelay
+		}
+	case *verify.REN:
+		if f.supply != "" {
+			p.Supply = new(verify.Supply)
+			return files.Decode(f.supply, p.Supply)
+		}
+	}
+	return nil
 }
 
 func (a *app) certifyCommand() *cobra.Command {
@@ -59,6 +100,10 @@ a margin above rounding. "Not certified" (exit status 1) says nothing against th
 	flags.StringVar(&f.options.Method, "method", "", "`name` of the method (default the tightest that fits the size)")
 	flags.IntVar(&f.options.Lift, "lift", 1, "steps taken at once by gain, rate and margin; more is tighter and slower")
 	flags.StringVar(&f.out, "out", "", "save the certificate, with the problem, in this `file`")
+	flags.StringVar(&f.plot, "plot", "", "draw the region of roa or invariant in this HTML or SVG `file`")
+	flags.StringVar(&f.supply, "supply", "", "`file` with the Q, S and R of dissipative")
+	flags.Float64Var(&f.eps, "eps", 0, "size of the change to the input of attention or small-gain, in place of the file's")
+	flags.IntVar(&f.maxDelay, "max-delay", 0, "longest input delay of roa, in `steps`, in place of the file's")
 	a.addBackendFlags(cmd)
 	return cmd
 }
@@ -67,6 +112,9 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 	start := time.Now()
 	problem, err := verify.Load(property, path)
 	if err != nil {
+		return err
+	}
+	if err := f.apply(cmd.Flags(), property, problem); err != nil {
 		return err
 	}
 	session, err := a.session(cmd.Context())
@@ -88,7 +136,13 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 		}
 		r.Certificate = f.out
 	}
-	if err := a.print(r); err != nil || result.Certified {
+	if result.Certified && f.plot != "" {
+		if err := saveRegion(f.plot, result); err != nil {
+			return err
+		}
+		r.Plot = f.plot
+	}
+	if err := a.print(r); err != nil || result.Certified || result.Answer == qc.No {
 		return err
 	}
 	return errUnanswered
@@ -104,7 +158,14 @@ type certifyResult struct {
 	Reason      string             `json:"reason,omitzero"`
 	Terms       map[string]float64 `json:"terms,omitempty"`
 	Certificate string             `json:"certificate,omitzero"`
+	Plot        string             `json:"plot,omitzero"`
 	Seconds     float64            `json:"seconds"`
+
+	Equilibrium    []float64     `json:"equilibrium,omitzero"`
+	P              verify.Matrix `json:"P_xx,omitzero"`
+	HalfWidths     []float64     `json:"half_widths,omitzero"`
+	Answer         qc.Answer     `json:"answer,omitzero"`
+	Counterexample []float64     `json:"counterexample,omitzero"`
 
 	terms []verify.Term
 }
@@ -114,9 +175,16 @@ func newCertifyResult(property string, result *verify.Result, elapsed time.Durat
 		Property: property, Method: result.Method, Certified: result.Certified,
 		Bound: result.Bound, LowerBound: result.Sampled, Claim: result.Claim, Reason: result.Reason,
 		Terms: map[string]float64{}, Seconds: elapsed.Seconds(), terms: result.Terms,
+		Answer: result.Answer, Counterexample: result.Counterexample,
 	}
 	for _, term := range result.Terms {
 		r.Terms[term.Name] = term.Value
+	}
+	if region := result.Region; region != nil {
+		r.Equilibrium, r.P = region.Centre, verify.Rows(region.P)
+		for i, shape := 0, regionShape(region); i < len(r.P); i++ {
+			r.HalfWidths = append(r.HalfWidths, math.Sqrt(shape.At(i, i)))
+		}
 	}
 	return r
 }
@@ -136,7 +204,13 @@ func (r certifyResult) summarize(w io.Writer) {
 	line("bound", verify.RoundUp(r.Bound), "")
 	line("lower bound", r.LowerBound, ", by simulation or search")
 	for _, term := range r.terms {
-		line(strings.TrimSpace(term.Name), term.Value, "")
+		line(term.Name, term.Value, "")
+	}
+	if r.HalfWidths != nil {
+		fmt.Fprintf(w, "  half-widths\t%.4g\n", r.HalfWidths)
+	}
+	if r.Plot != "" {
+		fmt.Fprintf(w, "  plot\t%s\n", r.Plot)
 	}
 	if r.Certificate != "" {
 		fmt.Fprintf(w, "  certificate\t%s\n", r.Certificate)

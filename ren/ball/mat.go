@@ -145,9 +145,18 @@ func (m Mat) ScaleRows(c func(i int) Num) Mat {
 }
 
 // Kron returns the Kronecker product of m and b.
-func (m Mat) Kron(b Mat) Mat {
-	r, c := b.Rows(), b.Cols()
-	return New(m.Rows()*r, m.Cols()*c, func(i, j int) Num { return m.At(i/r, j/c).Mul(b.At(i%r, j%c)) })
+func (m Mat) Kron(b Mat) Mat { return KronSum([]Mat{m}, []Mat{b}) }
+
+// KronSum returns the sum of the Kronecker products of a[k] and b[k], which is
+// one matrix product with its entries rearranged.
+func KronSum(a, b []Mat) Mat {
+	flatten := func(list []Mat) Mat {
+		cols := list[0].Cols()
+		return New(len(list), list[0].Rows()*cols, func(k, e int) Num { return list[k].At(e/cols, e%cols) })
+	}
+	products := flatten(a).T().Mul(flatten(b))
+	wide, r, c := a[0].Cols(), b[0].Rows(), b[0].Cols()
+	return New(a[0].Rows()*r, wide*c, func(i, j int) Num { return products.At(i/r*wide+j/c, i%r*c+j%c) })
 }
 
 // Mul returns the matrix product m·b.

@@ -1,7 +1,7 @@
 package network
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
 
@@ -11,6 +11,9 @@ import (
 	"github.com/reins/reins/internal/files"
 )
 
+// Matrix is a list of rows, a [][]float64.
+type Matrix = files.Matrix
+
 // Attention is a layer of multi-head dot-product self-attention. It maps n
 // tokens of d features, the rows of X, to
 //
@@ -18,57 +21,69 @@ import (
 //
 // with the sum over the heads, the softmax along rows, and k the width of WQ.
 type Attention struct {
-	H     *mat.Dense // n × n: the identity for a residual connection
-	Heads []Head
-}
+	// H is n × n, or one number that multiplies X: 1 for a residual connection.
+	H Matrix `json:"H,omitempty"`
 
-// Head is one head of an [Attention] layer.
-type Head struct {
-	WQ, WK *mat.Dense // d × k
-	WV, WO *mat.Dense // d × r and r × d
+	// There is one matrix for each head.
+	WQ []Matrix `json:"WQ,omitempty"` // d × k
+	WK []Matrix `json:"WK,omitempty"` // d × k
+	WV []Matrix `json:"WV,omitempty"` // d × r
+	WO []Matrix `json:"WO,omitempty"` // r × d
 }
 
 // Validate checks that the layer fits the given numbers of tokens and features.
 func (a Attention) Validate(tokens, features int) error {
-	if len(a.Heads) == 0 {
-		return errors.New("the layer has no heads")
+	heads := len(a.WQ)
+	if heads == 0 || len(a.WK) != heads || len(a.WV) != heads || len(a.WO) != heads {
+		return fmt.Errorf("WQ, WK, WV and WO each need one matrix per head, and have %d, %d, %d and %d", heads, len(a.WK), len(a.WV), len(a.WO))
 	}
-	if err := files.Rows(a.H).Check("H", tokens, tokens); err != nil {
-		return err
-	}
-	for k, h := range a.Heads {
-		if h.WQ == nil || h.WV == nil {
-			return fmt.Errorf("head %d: WQ or WV is missing", k+1)
+	if a.H.Check("H", 1, 1) != nil {
+		if err := a.H.Check("H", tokens, tokens); err != nil {
+			return fmt.Errorf("%w; H may also be 1 for a residual connection, or 0 for none", err)
 		}
-		keys, values := h.WQ.RawMatrix().Cols, h.WV.RawMatrix().Cols
-		for _, err := range []error{
-			files.Rows(h.WQ).Check("WQ", features, keys), files.Rows(h.WK).Check("WK", features, keys),
-			files.Rows(h.WV).Check("WV", features, values), files.Rows(h.WO).Check("WO", values, features),
-		} {
-			if err != nil {
-				return fmt.Errorf("head %d: %w", k+1, err)
-			}
+	}
+	for h := range heads {
+		_, keys := a.WQ[h].Dims()
+		_, values := a.WV[h].Dims()
+		keys, values = max(keys, 1), max(values, 1)
+		err := cmp.Or(a.WQ[h].Check("WQ", features, keys), a.WK[h].Check("WK", features, keys),
+			a.WV[h].Check("WV", features, values), a.WO[h].Check("WO", values, features))
+		if err != nil {
+			return fmt.Errorf("head %d: %w", h+1, err)
 		}
 	}
 	return nil
 }
 
-// Apply returns the layer's output at x.
+// Skip returns H as a matrix for that many tokens.
+func (a Attention) Skip(tokens int) *mat.Dense {
+	if len(a.H) == tokens {
+		return a.H.Dense()
+	}
+	skip := mat.NewDense(tokens, tokens, nil)
+	for i := range tokens {
+		skip.Set(i, i, a.H[0][0])
+	}
+	return skip
+}
+
+// Apply returns the output of a valid layer at x.
 func (a Attention) Apply(x mat.Matrix) *mat.Dense {
+	tokens, _ := x.Dims()
 	var out mat.Dense
-	out.Mul(a.H, x)
-	for _, h := range a.Heads {
+	out.Mul(a.Skip(tokens), x)
+	for h, query := range a.WQ {
 		var weights, term mat.Dense
-		weights.Product(x, h.WQ, h.WK.T(), x.T())
-		weights.Scale(1/math.Sqrt(float64(h.WQ.RawMatrix().Cols)), &weights)
-		for i := range weights.RawMatrix().Rows {
+		weights.Product(x, query.Dense(), a.WK[h].Dense().T(), x.T())
+		weights.Scale(1/math.Sqrt(float64(len(query[0]))), &weights)
+		for i := range tokens {
 			row := weights.RawRowView(i)
 			total := floats.LogSumExp(row)
 			for j, logit := range row {
 				row[j] = math.Exp(logit - total)
 			}
 		}
-		term.Product(&weights, x, h.WV, h.WO)
+		term.Product(&weights, x, a.WV[h].Dense(), a.WO[h].Dense())
 		out.Add(&out, &term)
 	}
 	return &out

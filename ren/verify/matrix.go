@@ -1,6 +1,9 @@
 package verify
 
 import (
+	"fmt"
+	"math"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/internal/files"
@@ -60,4 +63,18 @@ func symmetricOf(lower []float64, n int) *mat.SymDense {
 		}
 	}
 	return s
+}
+
+func checkPositive(name string, x float64) error {
+	if x > 0 && x < math.Inf(1) {
+		return nil
+	}
+	return fmt.Errorf("%s must be given as a positive number, and is %g", name, x)
+}
+
+func checkNonnegative(name string, x float64) error {
+	if x >= 0 && x < math.Inf(1) {
+		return nil
+	}
+	return fmt.Errorf("%s must not be negative, and is %g", name, x)
 }

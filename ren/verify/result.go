@@ -13,6 +13,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/ren/lmi"
+	"github.com/reins/reins/ren/qc"
 )
 
 // Options choose how a property is proved. The zero value asks for the defaults.
@@ -40,6 +41,10 @@ type Result struct {
 	Terms     []Term  // further figures
 
 	Certificate *Certificate // if certified
+	Region      *Region      // certified by RegionOfAttraction or Invariant
+
+	Answer         qc.Answer // of ValidMultiplier
+	Counterexample []float64 // if that is no
 }
 
 // Term is a named figure.

@@ -1,0 +1,211 @@
+package verify
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/network"
+)
+
+// maxFeedbackNeurons limits the neurons of a controller and plant together.
+const maxFeedbackNeurons = 2000
+
+// Feedback is an uncertain plant under a neural controller:
+//
+//	x₊ = A x + Bu u + Bq q,   u = sat(Controller(C x + n)),   q = Δ(p)
+//
+// A REN may take the place of A and Bu.
+type Feedback struct {
+	A     Matrix     `json:"A,omitempty"`
+	Bu    Matrix     `json:"Bu,omitempty"`
+	Plant *ren.Model `json:"plant,omitempty"`
+
+	Controller *network.Network `json:"controller"`
+	C          Matrix           `json:"C,omitempty"`    // by default the identity
+	UMax       Vector           `json:"umax,omitempty"` // one limit on |u|, or one per input
+
+	// Equilibrium is a guess at the state to be held, by default 0.
+	Equilibrium Vector `json:"equilibrium,omitempty"`
+	// Box bounds how far each neuron of the first layer moves from the
+	// equilibrium. By default it is searched for.
+	Box float64 `json:"v1_bound,omitzero"`
+
+	// Bq has a column for q = x₁ - sin x₁ if ThetaBound, a limit on x₁, is given.
+	// Then it has one per input for q = Δ(u) if DeltaGain, the ℓ2 gain of Δ, is.
+	Bq         Matrix  `json:"Bq,omitempty"`
+	ThetaBound float64 `json:"theta_bound,omitzero"`
+	DeltaGain  float64 `json:"delta_gain,omitzero"`
+	// MaxDelay bounds the number of steps, which may vary, that u takes to arrive.
+	MaxDelay    int           `json:"max_delay,omitzero"`
+	Uncertainty []Uncertainty `json:"uncertainty,omitempty"`
+
+	Perception
+}
+
+// Perception bounds the error n in what the controller reads, at each step:
+// |n|² ≤ NoiseBound² + NoiseGain²·|E x|², with x measured from the equilibrium.
+type Perception struct {
+	NoiseBound float64 `json:"n_bound,omitzero"`
+	NoiseGain  float64 `json:"n_gain,omitzero"`
+	E          Matrix  `json:"E,omitempty"`      // by default the identity
+	EBound     float64 `json:"e_bound,omitzero"` // a limit on |E x|, which NoiseGain needs
+	Rho        float64 `json:"rho,omitzero"`     // the rate of the proof; by default searched for
+}
+
+func (p Perception) noisy() bool { return p.NoiseBound > 0 || p.NoiseGain > 0 }
+
+// loadFeedback reads a file in which the controller and the plant may also be
+// paths, and the controller may also be the keys activation, W and b.
+func loadFeedback(path string) (*Feedback, error) {
+	var file struct {
+		Feedback
+		Plant      json.RawMessage     `json:"plant"`
+		Controller json.RawMessage     `json:"controller"`
+		Activation *network.Activation `json:"activation"`
+		W          []Matrix            `json:"W"`
+		B          []Vector            `json:"b"`
+	}
+	if err := files.Decode(path, &file); err != nil {
+		return nil, err
+	}
+	f := &file.Feedback
+	var err error
+	if f.Plant, err = inlineOrLoad(path, "plant", file.Plant, ren.Load); err != nil {
+		return nil, err
+	}
+	switch {
+	case file.Controller != nil && file.Activation == nil && file.W == nil && file.B == nil:
+		f.Controller, err = inlineOrLoad(path, "controller", file.Controller, network.Load)
+		return f, err
+	case file.Controller != nil || file.W == nil || file.Activation == nil && len(file.W) > 1:
+		return nil, fmt.Errorf("%s: give the network either as controller, or as W with an activation", path)
+	}
+	var weights []*mat.Dense
+	var biases [][]float64
+	for _, w := range file.W {
+		weights = append(weights, w.Dense())
+	}
+	for _, b := range file.B {
+		biases = append(biases, b)
+	}
+	f.Controller, err = network.New(*cmp.Or(file.Activation, &network.Activation{}), weights, biases)
+	return f, files.Named(path, err)
+}
+
+// inlineOrLoad reads the value of a key in the file at path: an object, or the
+// name of another file, relative to that one.
+func inlineOrLoad[T any](path, key string, text json.RawMessage, load func(string) (*T, error)) (value *T, err error) {
+	var name string
+	switch {
+	case text == nil:
+	case json.Unmarshal(text, &name) != nil:
+		err = json.Unmarshal(text, &value)
+	case filepath.IsAbs(name):
+		value, err = load(name)
+	case name != "":
+		value, err = load(filepath.Join(filepath.Dir(path), name))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", path, key, err)
+	}
+	return value, nil
+}
+
+// dims returns the numbers of states, inputs and measurements.
+func (f *Feedback) dims() (nx, nu, ny int) {
+	ny, nu = f.Controller.Dims()
+	if f.Plant != nil {
+		nx, _, _, _ = f.Plant.Dims()
+		return nx, nu, ny
+	}
+	return max(len(f.A), 1), nu, ny
+}
+
+// Validate checks that the parts fit together.
+func (f *Feedback) Validate() error {
+	if err := f.validateNetworks(); err != nil {
+		return err
+	}
+	nx, nu, ny := f.dims()
+	shorthands := 0
+	if f.ThetaBound != 0 {
+		shorthands++
+	}
+	if f.DeltaGain != 0 {
+		shorthands += nu
+	}
+	switch {
+	case nx > maxStates:
+		return fmt.Errorf("the plant has %d states, and the limit is %d", nx, maxStates)
+	case len(f.C) == 0 && ny != nx:
+		return fmt.Errorf("the controller reads %d signals and the plant has %d states, so C is needed", ny, nx)
+	case len(f.UMax) > 1 && len(f.UMax) != nu:
+		return fmt.Errorf("umax has %d entries, but there are %d inputs", len(f.UMax), nu)
+	case len(f.Equilibrium) > 0 && len(f.Equilibrium) != nx:
+		return fmt.Errorf("equilibrium has %d entries, but there are %d states", len(f.Equilibrium), nx)
+	case len(f.Bq) > 0 && shorthands == 0:
+		return errors.New("nothing says what q is: with Bq, give theta_bound or delta_gain")
+	case !(f.ThetaBound >= 0 && f.ThetaBound <= math.Pi):
+		return fmt.Errorf("theta_bound is %g, but must be from 0 to π", f.ThetaBound)
+	case !(f.Rho >= 0 && f.Rho < 1):
+		return fmt.Errorf("rho is %g, but must be between 0 and 1", f.Rho)
+	case (f.NoiseGain > 0) != (f.EBound > 0):
+		return errors.New("n_gain and e_bound, a limit on |E x|, go together")
+	}
+	err := cmp.Or(checkOptional(f.C, "C", ny, nx), f.Bq.Check("Bq", nx, shorthands), checkOptional(f.E, "E", len(f.E), nx),
+		checkNonnegative("v1_bound", f.Box), checkNonnegative("delta_gain", f.DeltaGain), checkNonnegative("max_delay", float64(f.MaxDelay)),
+		checkNonnegative("n_bound", f.NoiseBound), checkNonnegative("n_gain", f.NoiseGain), checkNonnegative("e_bound", f.EBound))
+	if f.Plant == nil {
+		err = cmp.Or(f.A.Check("A", nx, nx), f.Bu.Check("Bu", nx, nu), err)
+	}
+	for _, limit := range f.UMax {
+		err = cmp.Or(err, checkPositive("umax", limit))
+	}
+	for k, u := range f.Uncertainty {
+		if problem := u.validate(nx, nu); problem != nil {
+			err = cmp.Or(err, fmt.Errorf("uncertainty %d: %w", k+1, problem))
+		}
+	}
+	return err
+}
+
+func (f *Feedback) validateNetworks() error {
+	if f.Controller == nil {
+		return errors.New("the controller is missing")
+	}
+	if err := f.Controller.Validate(); err != nil {
+		return fmt.Errorf("controller: %w", err)
+	}
+	neurons := 0
+	for _, layer := range f.Controller.Layers {
+		if _, ok := layer.Activation.Scalar(); !ok && layer.Activation.Kind != network.Linear {
+			return errors.New("controller: local sectors need relu, leaky_relu:SLOPE, tanh or sigmoid")
+		}
+		neurons += layer.W.RawMatrix().Rows
+	}
+	if f.Plant != nil {
+		if err := f.Plant.Validate(); err != nil {
+			return fmt.Errorf("plant: %w", err)
+		}
+		_, outputs := f.Controller.Dims()
+		_, inputs, nz, _ := f.Plant.Dims()
+		if neurons += nz; inputs != outputs {
+			return fmt.Errorf("the controller has %d outputs, but the plant has %d inputs", outputs, inputs)
+		}
+		if len(f.A)+len(f.Bu) > 0 {
+			return errors.New("give either a plant, or A and Bu")
+		}
+	}
+	if neurons > maxFeedbackNeurons {
+		return fmt.Errorf("the loop has %d neurons, and the limit is %d", neurons, maxFeedbackNeurons)
+	}
+	return nil
+}
