@@ -68,6 +68,7 @@ func brokenFiles() map[string]string {
 	return map[string]string{
 		"":                                    "line 1: empty file",
 		"A title\n" + plain:                   `line 1: the number of variables m is "A"`,
+		edited("\n", "\r"):                    "line 1: lines end in CR alone",
 		"2\n2\n":                              "line 2: the file ends",
 		"2\n2\n2 0\n":                         "line 3: block 2 has size 0",
 		"2\n1\n2 -2\n1 4\n":                   "line 3: there are more block sizes",

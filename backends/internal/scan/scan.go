@@ -5,6 +5,8 @@ package scan
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +26,7 @@ const (
 type Lines struct {
 	Number  int32 // of the last line returned, from 1
 	scanner *bufio.Scanner
+	refusal error
 }
 
 // NewLines reads from r, obeying a byte-order mark.
@@ -37,23 +40,26 @@ func NewLines(r io.Reader) *Lines {
 // Next returns the next line, which is valid until the next call, or false at
 // the end or on an error.
 func (l *Lines) Next() ([]byte, bool) {
-	if l.Number >= MaxLines || !l.scanner.Scan() {
+	if l.refusal != nil || !l.scanner.Scan() {
 		return nil, false
 	}
 	l.Number++
-	return l.scanner.Bytes(), true
+	line := l.scanner.Bytes()
+	if l.Number > MaxLines {
+		l.refusal = Errorf(l.Number, "the file passes the limit of %d lines", MaxLines)
+	} else if at := bytes.IndexByte(line, '\r'); at >= 0 && len(bytes.TrimSpace(line[at:])) > 0 {
+		l.refusal = Errorf(l.Number, "lines end in CR alone; save the file with LF or CRLF")
+	}
+	return line, l.refusal == nil
 }
 
 // Err returns what kept Next from reaching the end, if anything.
 func (l *Lines) Err() error {
 	err := l.scanner.Err()
-	switch {
-	case errors.Is(err, bufio.ErrTooLong):
+	if errors.Is(err, bufio.ErrTooLong) {
 		return Errorf(l.Number+1, "longer than the limit of %d MiB", MaxLineBytes>>20)
-	case l.Number >= MaxLines:
-		return Errorf(l.Number, "the file reaches the limit of %d lines", MaxLines)
 	}
-	return err
+	return cmp.Or(err, l.refusal)
 }
 
 // Errorf returns an error at the current line. If reading has failed it
