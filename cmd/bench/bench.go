@@ -74,16 +74,16 @@ func (b *bench) corpusPath(parts ...string) (string, error) {
 func (b *bench) scratchPath(name string) string { return filepath.Join(b.scratch, name) }
 
 func hardware() string {
-	const cpus, memory = "/proc/cpuinfo", "/proc/meminfo"
-	text := cmp.Or(procField(cpus, "model name"), "unknown processor")
+	cpus := procFile("/proc/cpuinfo")
+	text := cmp.Or(after(cpus, "model name"), "unknown processor")
 	for _, extension := range []string{"avx512f", "avx2"} {
-		if strings.Contains(procField(cpus, "flags"), extension) {
+		if strings.Contains(after(cpus, "flags"), extension) {
 			text += " (" + extension + ")"
 			break
 		}
 	}
 	text += fmt.Sprintf(", %d cores", runtime.GOMAXPROCS(0))
-	if total := procBytes(memory, "MemTotal"); total > 0 {
+	if total := kilobytes(after(procFile("/proc/meminfo"), "MemTotal")); total > 0 {
 		text += fmt.Sprintf(", %.0f GB", float64(total)/1e9)
 	}
 	return fmt.Sprintf("%s, %s/%s, %s", text, runtime.GOOS, runtime.GOARCH, runtime.Version())

@@ -9,7 +9,8 @@ import (
 )
 
 // peakMemory samples a process and its descendants until done is closed, and
-// returns the sum of their peak resident sizes in bytes. That is zero without
+// returns the sum of their peak resident sizes in bytes. The program's code,
+// which a plugin shares with its host, counts once. The sum is zero without
 // Linux's /proc, or if the process ends before the first sample.
 //
 // The kernel's own accounting would not do: it reports the largest process
@@ -24,34 +25,36 @@ func peakMemory(pid int, done <-chan struct{}) (total int64) {
 			}
 			return total
 		case <-time.After(wait):
-			samplePeaks(strconv.Itoa(pid), peaks)
+			samplePeaks(strconv.Itoa(pid), peaks, false)
 		}
 	}
 }
 
-func samplePeaks(pid string, peaks map[string]int64) {
-	if peak := procBytes("/proc/"+pid+"/status", "VmHWM"); peak > 0 {
-		peaks[pid] = peak
+func samplePeaks(pid string, peaks map[string]int64, descendant bool) {
+	status := procFile("/proc/" + pid + "/status")
+	peak := kilobytes(after(status, "VmHWM"))
+	if descendant {
+		peak -= kilobytes(after(status, "RssFile"))
 	}
+	peaks[pid] = max(peaks[pid], peak)
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
-		children, _ := os.ReadFile(list) // a thread that has ended has none
-		for _, child := range strings.Fields(string(children)) {
-			samplePeaks(child, peaks)
+		for _, child := range strings.Fields(procFile(list)) {
+			samplePeaks(child, peaks, true)
 		}
 	}
 }
 
-// procField returns the value on a file's line "key: value", or "" if it has none.
-func procField(path, key string) string {
+// procFile returns the text of a file in /proc, or "" if there is none, as after a process has ended.
+func procFile(path string) string {
 	text, _ := os.ReadFile(path)
-	return after(string(text), key)
+	return string(text)
 }
 
-// procBytes returns a field that is given in kB.
-func procBytes(path, key string) int64 {
-	kilobytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(path, key), " kB"), 10, 64)
-	return kilobytes << 10
+// kilobytes returns the bytes in a size such as "12 kB", or zero for other text.
+func kilobytes(size string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSuffix(size, " kB"), 10, 64)
+	return n << 10
 }
 
 // after returns the rest of the first line that begins with key, without the separator.

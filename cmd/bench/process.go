@@ -31,6 +31,10 @@ type execution struct {
 // execute runs a program once, in the scratch folder, with all cores and
 // OpenBLAS's own choice of kernels. Its exit status is no error.
 func (b *bench) execute(program string, args ...string) (execution, error) {
+	return b.launch(program, args, true)
+}
+
+func (b *bench) launch(program string, args []string, weigh bool) (execution, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return execution{}, fmt.Errorf("%w: %s is not installed", errSkipped, program)
@@ -53,7 +57,11 @@ func (b *bench) execute(program string, args ...string) (execution, error) {
 		return execution{}, err
 	}
 	keep := context.AfterFunc(ctx, child.Kill)
-	peak := peakMemory(cmd.Process.Pid, child.Done())
+	var peak int64
+	if weigh {
+		peak = peakMemory(cmd.Process.Pid, child.Done())
+	}
+	<-child.Done()
 	return execution{
 		seconds: time.Since(start).Seconds(), peak: peak, status: cmd.ProcessState.ExitCode(),
 		timedOut: !keep(), stdout: stdout.String(), stderr: stderr.String(),
@@ -61,17 +69,18 @@ func (b *bench) execute(program string, args ...string) (execution, error) {
 }
 
 // fastest executes a program up to -repeat times and returns the fastest run.
-func (b *bench) fastest(program string, args ...string) (best execution, err error) {
-	for k, total := 0, 0.0; k == 0 || k < b.repeat && total < repeatSeconds && !best.timedOut; k++ {
-		e, err := b.execute(program, args...)
-		if err != nil {
-			return e, err
-		}
-		if total += e.seconds; k == 0 || e.seconds < best.seconds {
+// Only the first is disturbed by sampling its memory.
+func (b *bench) fastest(program string, args ...string) (execution, error) {
+	best, err := b.execute(program, args...)
+	for k, total := 1, best.seconds; err == nil && k < b.repeat && total < repeatSeconds && !best.timedOut; k++ {
+		var e execution
+		e, err = b.launch(program, args, false)
+		if total += e.seconds; e.seconds < best.seconds {
+			e.peak = best.peak
 			best = e
 		}
 	}
-	return best, nil
+	return best, err
 }
 
 // decode reads the JSON that a program printed into result, unless it timed out.

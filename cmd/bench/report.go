@@ -76,6 +76,8 @@ func times(ratio float64) string {
 	return fmt.Sprintf("%.2f×", ratio)
 }
 
+func percent(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
+
 func megabytes(bytes int64) string {
 	if bytes == 0 {
 		return noValue
