@@ -11,18 +11,64 @@ import (
 // vectors count as parallel: the rounding of scaling one and comparing it.
 const parallelTolerance = 0x1p-50
 
-// atomSet numbers the directions that occur in one block as [conic.Block] does:
-// the unit vectors first, then the others in order of appearance.
-type atomSet struct {
-	extra  conic.Columns    // Rows is the order of the block
-	latest map[uint64]int32 // by hash, 1 + the last column with it
-	older  []int32          // by column, 1 + the previous one with its hash
+// atomList numbers the vectors of one block as [conic.Block] does: the unit
+// vectors first, then the others.
+type atomList struct {
+	order int
+	extra []sparseVector // never modified
 }
 
-func newAtomSet(order int) atomSet { return atomSet{extra: conic.Columns{Rows: order}} }
+// vector returns the entries of an atom.
+func (l atomList) vector(atom int32) sparseVector {
+	if int(atom) < l.order {
+		return sparseVector{[]int32{atom}, []float64{1}}
+	}
+	return l.extra[int(atom)-l.order]
+}
 
-// intern returns an atom and a scale whose product is v. The scale of a zero
-// vector is zero.
+// append adds a vector and returns its number.
+func (l *atomList) append(v sparseVector) int32 {
+	l.extra = append(l.extra, v)
+	return int32(l.order + len(l.extra) - 1)
+}
+
+func (l atomList) columns() conic.Columns {
+	entries := 0
+	for _, v := range l.extra {
+		entries += len(v.index)
+	}
+	c := newSparse(l.order, len(l.extra), entries)
+	for _, v := range l.extra {
+		c.Append(v.index, v.value)
+	}
+	return *c
+}
+
+// eachPair visits the entries of the outer product of two atoms.
+func (l atomList) eachPair(a, b int32, visit func(i, j int, value float64)) {
+	if int(max(a, b)) < l.order {
+		visit(int(a), int(b), 1)
+		return
+	}
+	left, right := l.vector(a), l.vector(b)
+	for m, i := range left.index {
+		for n, j := range right.index {
+			visit(int(i), int(j), left.value[m]*right.value[n])
+		}
+	}
+}
+
+// atomSet is a list of atoms in which no two are parallel.
+type atomSet struct {
+	atomList
+	latest map[uint64]int32 // by hash, 1 + the last extra atom with it
+	older  []int32          // by extra atom, 1 + the previous one with its hash
+}
+
+func newAtomSet(order int) atomSet { return atomSet{atomList: atomList{order: order}} }
+
+// intern returns an atom and a scale whose product is v, which it may keep. The
+// scale of a zero vector is zero.
 func (s *atomSet) intern(v sparseVector) (atom int32, scale float64) {
 	switch len(v.index) {
 	case 0:
@@ -30,10 +76,10 @@ func (s *atomSet) intern(v sparseVector) (atom int32, scale float64) {
 	case 1:
 		return v.index[0], v.value[0]
 	}
-	order, hash := int32(s.extra.Rows), directionHash(v)
+	hash := directionHash(v)
 	for next := s.latest[hash]; next > 0; next = s.older[next-1] {
-		if scale, ok := ratio(v, column(&s.extra, int(next-1))); ok {
-			return order + next - 1, scale
+		if scale, ok := ratio(v, s.extra[next-1]); ok {
+			return int32(s.order) + next - 1, scale
 		}
 	}
 	if s.latest == nil {
@@ -41,24 +87,17 @@ func (s *atomSet) intern(v sparseVector) (atom int32, scale float64) {
 	}
 	s.older = append(s.older, s.latest[hash])
 	s.latest[hash] = int32(len(s.older))
-	s.extra.Append(v.index, v.value)
 
-	// Scaling by a power of two is exact, and puts the largest entry in [1, 2).
-	_, exponent := math.Frexp(largest(v.value))
-	scale = math.Ldexp(1, exponent-1)
-	stored := s.extra.Value[len(s.extra.Value)-len(v.value):]
-	for k := range stored {
-		stored[k] /= scale
+	// The first vector to point this way stands for all, so it must not be of an
+	// extreme size. Scaling by a power of two is exact.
+	if _, exponent := math.Frexp(largest(v.value)); exponent < -8 || exponent > 8 {
+		scale, v.value = math.Ldexp(1, exponent-1), slices.Clone(v.value)
+		for k := range v.value {
+			v.value[k] /= scale
+		}
+		return s.append(v), scale
 	}
-	return order + int32(len(s.older)) - 1, scale
-}
-
-// vector returns the entries of an atom.
-func (s *atomSet) vector(atom int32) sparseVector {
-	if int(atom) < s.extra.Rows {
-		return sparseVector{[]int32{atom}, []float64{1}}
-	}
-	return column(&s.extra, int(atom)-s.extra.Rows)
+	return s.append(v), 1
 }
 
 // directionHash is the same for multiples of v, barring rare bad luck in

@@ -65,6 +65,7 @@ func (m *Model) Compile() (*Compiled, error) {
 		declared:    m.free,
 		constraints: make([]placed, 0, len(m.constraints)),
 	}}
+	c.reserveRows()
 	if err := c.addVariables(); err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (c *compiler) addVariables() error {
 		}
 	}
 	for i, x := range m.blocks {
-		if atoms := x.knownAtoms().extra; atoms.Rows+atoms.Cols() > maxAtoms {
+		if x.order+len(x.knownAtoms().extra) > maxAtoms {
 			return fmt.Errorf("variable %q is multiplied by more than %d different vectors", x.name, maxAtoms)
 		}
 		h := &c.homes[i]
@@ -148,17 +149,9 @@ func (c *compiler) asFree(t term, visit func(index int, coef float64)) {
 	case c.homes[block].free:
 		h := c.homes[block]
 		a, b := t.key.atoms()
-		if int(b) < h.order {
-			visit(h.first+packed(h.order, int(a), int(b)), t.coef)
-			return
-		}
-		atoms := h.knownAtoms()
-		left, right := atoms.vector(a), atoms.vector(b)
-		for m, i := range left.index {
-			for n, j := range right.index {
-				visit(h.first+packed(h.order, int(i), int(j)), t.coef*left.value[m]*right.value[n])
-			}
-		}
+		h.knownAtoms().eachPair(a, b, func(i, j int, value float64) {
+			visit(h.first+packed(h.order, i, j), t.coef*value)
+		})
 	default:
 		index, known := c.standIns[t.key]
 		if !known {
@@ -174,17 +167,11 @@ func (c *compiler) asFree(t term, visit func(index int, coef float64)) {
 
 func (c *compiler) addConstraint(n *named) (err error) {
 	c.name = n.name
-	at := placed{named: n}
+	at := placed{named: n, cone: n.cone(), start: len(c.rows[n.cone()])}
 	switch n.kind {
 	case linearKind:
-		at.cone = nonnegCone
-		if n.relation == equal {
-			at.cone = zeroCone
-		}
-		at.start = len(c.rows[at.cone])
 		err = c.addLinear(at.cone, n.relation, n.rows)
 	case coneKind:
-		at.cone, at.start = secondOrder, len(c.rows[secondOrder])
 		err = c.addCone(n.rows[0], 1, n.rows[1:])
 	case lmiKind:
 		at.start = len(c.Problem.LMIs)

@@ -1,7 +1,6 @@
 package modeling
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/reins/reins/backends/conic"
@@ -32,7 +31,7 @@ func (b *lmiBuilder) reset(order int) {
 	}
 	clear(b.factors)
 	clear(b.atoms.latest)
-	b.atoms.extra, b.atoms.older = conic.Columns{Rows: order}, b.atoms.older[:0]
+	b.atoms.atomList, b.atoms.older = atomList{order, b.atoms.extra[:0]}, b.atoms.older[:0]
 	b.terms = b.terms[:0]
 }
 
@@ -56,22 +55,10 @@ func (b *lmiBuilder) atom(f *factorAtoms, row int32) scaledAtom {
 
 // merged returns the terms in order, with those of one product summed.
 func (b *lmiBuilder) merged() []conic.Term {
-	order := func(s, t conic.Term) int {
-		if s.Index != t.Index {
-			return int(s.Index - t.Index)
-		}
-		return cmp.Or(int(s.A-t.A), int(s.B-t.B))
-	}
-	slices.SortFunc(b.terms, order)
+	slices.SortFunc(b.terms, func(s, t conic.Term) int { return int(s.Index - t.Index) })
 	merged := b.terms[:0]
-	for i := 0; i < len(b.terms); {
-		sum := b.terms[i]
-		for i++; i < len(b.terms) && order(b.terms[i], sum) == 0; i++ {
-			sum.Coef += b.terms[i].Coef
-		}
-		if sum.Coef != 0 {
-			merged = append(merged, sum)
-		}
+	for terms := range conic.ByIndex(b.terms) {
+		merged = append(merged, conic.Merge(terms)...)
 	}
 	return slices.Clone(merged)
 }
@@ -93,7 +80,7 @@ func (c *compiler) addLMI(sign float64, f factored) error {
 	for _, p := range f.parts {
 		c.addPart(sign, p)
 	}
-	block := conic.Block{Order: f.rows, Atoms: c.lmi.atoms.extra, Terms: c.lmi.merged()}
+	block := conic.Block{Order: f.rows, Atoms: c.lmi.atoms.columns(), Terms: c.lmi.merged()}
 	eachEntry(f.constant, func(i, j int32, value float64) {
 		if i < j {
 			value *= 2
@@ -140,7 +127,7 @@ func (c *compiler) addPart(weight float64, p part) {
 		}
 		c.asFree(cell.term, func(index int, coef float64) {
 			b.terms = append(b.terms, conic.Term{
-				Index: int32(index), A: min(first.atom, second.atom), B: max(first.atom, second.atom), Coef: coef,
+				Index: int32(index), A: first.atom, B: second.atom, Coef: coef,
 			})
 		})
 	}

@@ -2,6 +2,7 @@ package modeling
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -11,16 +12,17 @@ const costRow = -1
 
 // psdBuilder collects the terms of one PSD variable.
 type psdBuilder struct {
-	conic.Block
-	lifted   bool
-	known    conic.Columns // every extra atom that an expression has made
-	renumber []int32       // their numbers in Block; zero while unused
+	atoms       atomList
+	cost, terms []conic.Term
+	lifted      bool
+	known       atomList // every atom that an expression has made
+	renumber    []int32  // the places of its extra ones in atoms; zero while unused
 
 	// A linear function of a lifted vector is one product e₀·a, where a may be
 	// any atom that has the right entries after the first, since X[0, 0] = 1.
 	tails   atomSet
 	owners  []tailOwner // by extra atom of tails
-	indexed int         // how many of Block's atoms have been offered to tails
+	indexed int         // how many extra atoms have been offered to tails
 	linear  sparseVector
 }
 
@@ -31,32 +33,30 @@ type tailOwner struct {
 }
 
 func newPSDBuilder(x *block) psdBuilder {
-	known := x.knownAtoms().extra
+	known := x.knownAtoms()
 	return psdBuilder{
-		Block:    conic.Block{Order: x.order, Atoms: conic.Columns{Rows: x.order}},
+		atoms:    atomList{x.order, make([]sparseVector, 0, len(known.extra))},
 		lifted:   x.lifted,
 		known:    known,
-		renumber: make([]int32, known.Cols()),
+		renumber: make([]int32, len(known.extra)),
 		tails:    newAtomSet(x.order),
 	}
 }
 
-// use makes the atoms of a product part of the block.
-func (b *psdBuilder) use(k key) {
-	first, second := k.atoms()
-	for _, atom := range [2]int32{first, second} {
-		if j := int(atom) - b.Order; j >= 0 && b.renumber[j] == 0 {
-			b.renumber[j] = int32(b.Order + b.Atoms.Cols())
-			b.Atoms.Append(b.known.Column(j))
-		}
-	}
+func (b *psdBuilder) block() conic.Block {
+	return conic.Block{Order: b.atoms.order, Atoms: b.atoms.columns(), Const: b.cost, Terms: b.terms}
 }
 
+// number returns the place of a known atom in the block, adding it if need be.
 func (b *psdBuilder) number(atom int32) int32 {
-	if j := int(atom) - b.Order; j >= 0 {
-		return b.renumber[j]
+	j := int(atom) - b.known.order
+	if j < 0 {
+		return atom
 	}
-	return atom
+	if b.renumber[j] == 0 {
+		b.renumber[j] = b.atoms.append(b.known.extra[j])
+	}
+	return b.renumber[j]
 }
 
 // add makes weight·terms the block's share of a row, less the constant returned.
@@ -64,10 +64,10 @@ func (b *psdBuilder) add(row int, weight float64, terms []term) (constant float6
 	put := func(first, second int32, coef float64) {
 		t := conic.Term{A: min(first, second), B: max(first, second), Coef: weight * coef}
 		if row == costRow {
-			b.Const = append(b.Const, t)
+			b.cost = append(b.cost, t)
 		} else {
 			t.Index = int32(row)
-			b.Terms = append(b.Terms, t)
+			b.terms = append(b.terms, t)
 		}
 	}
 	if n := b.gatherLinear(terms); n > 1 {
@@ -85,10 +85,13 @@ func (b *psdBuilder) add(row int, weight float64, terms []term) (constant float6
 // gatherLinear copies to b.linear the leading terms that are entries of a lifted
 // vector, and counts them.
 func (b *psdBuilder) gatherLinear(terms []term) int {
-	v := sparseVector{b.linear.index[:0], b.linear.value[:0]}
+	if !b.lifted || len(terms) < 2 {
+		return 0
+	}
+	v := sparseVector{slices.Grow(b.linear.index[:0], len(terms)), slices.Grow(b.linear.value[:0], len(terms))}
 	for _, t := range terms {
 		first, second := t.key.atoms()
-		if !b.lifted || first != 0 || second == 0 || int(second) >= b.Order {
+		if first != 0 || second == 0 || int(second) >= b.atoms.order {
 			break
 		}
 		v.index, v.value = append(v.index, second), append(v.value, t.coef)
@@ -101,23 +104,23 @@ func (b *psdBuilder) gatherLinear(terms []term) int {
 func (b *psdBuilder) findTail() (owner tailOwner, scale float64) {
 	// A larger offset would cost accuracy when it cancels.
 	const maxOffset = 16
-	for ; b.indexed < b.Atoms.Cols(); b.indexed++ {
-		tail, offset := column(&b.Atoms, b.indexed), 0.0
+	for ; b.indexed < len(b.atoms.extra); b.indexed++ {
+		tail, offset := b.atoms.extra[b.indexed], 0.0
 		if tail.index[0] == 0 {
 			tail, offset = sparseVector{tail.index[1:], tail.value[1:]}, tail.value[0]
 		}
 		if len(tail.index) < 2 || math.Abs(offset) > maxOffset*largest(tail.value) {
 			continue
 		}
-		if atom, scale := b.tails.intern(tail); int(atom) == b.Order+len(b.owners) {
-			b.owners = append(b.owners, tailOwner{int32(b.Order + b.indexed), offset, scale})
+		if atom, scale := b.tails.intern(tail); int(atom) == b.atoms.order+len(b.owners) {
+			b.owners = append(b.owners, tailOwner{int32(b.atoms.order + b.indexed), offset, scale})
 		}
 	}
 	atom, scale := b.tails.intern(b.linear)
-	j := int(atom) - b.Order
+	j := int(atom) - b.atoms.order
 	if j == len(b.owners) {
-		b.owners = append(b.owners, tailOwner{int32(b.Order + b.indexed), 0, 1})
-		b.Atoms.Append(b.tails.extra.Column(j))
+		b.owners = append(b.owners, tailOwner{b.atoms.append(b.tails.extra[j]), 0, 1})
+		b.linear = sparseVector{} // tails has kept it
 		b.indexed++
 	}
 	return b.owners[j], scale

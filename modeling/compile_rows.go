@@ -3,7 +3,6 @@ package modeling
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -22,6 +21,29 @@ const (
 type row struct {
 	form
 	weight float64
+}
+
+// reserveRows makes room for the rows that can be foreseen.
+func (c *compiler) reserveRows() {
+	counts := [cones]int{zeroCone: len(c.model.blocks)}
+	for i := range c.model.constraints {
+		n := &c.model.constraints[i]
+		counts[n.cone()] += len(n.rows)
+	}
+	for k, count := range counts {
+		c.rows[k] = make([]row, 0, count)
+	}
+}
+
+// cone returns the section for the rows of a linear or cone constraint.
+func (c *Constraint) cone() cone {
+	switch {
+	case c.kind == coneKind:
+		return secondOrder
+	case c.relation == equal:
+		return zeroCone
+	}
+	return nonnegCone
 }
 
 func (c *compiler) addRow(k cone, weight float64, f form) {
@@ -82,18 +104,21 @@ func (c *compiler) emit() {
 			p.Names.Rows = append(p.Names.Rows, span)
 		}
 	}
-	rows, cost := slices.Concat(c.rows[:]...), c.cost.finish()
-	blocks, entryCount := c.psdBuilders(append(rows, row{form: cost}))
+	cost := c.cost.finish()
+	blocks, entryCount := c.psdBuilders(append(c.rows[:], []row{{form: cost}}))
 
 	// Row i is b - Ax - Σ F(X), so the terms change sign.
 	entries := make([]conic.Entry, 0, entryCount)
-	p.B = make([]float64, len(rows))
-	for i, r := range rows {
-		p.B[i] = r.weight*r.constant - c.split(r.form, -r.weight, blocks, i, func(index int, coef float64) {
-			entries = append(entries, conic.Entry{Row: int32(i), Col: int32(index), Value: coef})
-		})
+	p.B = make([]float64, 0, p.Cones.Rows())
+	for _, rows := range c.rows {
+		for _, r := range rows {
+			i := len(p.B)
+			p.B = append(p.B, r.weight*r.constant-c.split(r.form, -r.weight, blocks, i, func(index int, coef float64) {
+				entries = append(entries, conic.Entry{Row: int32(i), Col: int32(index), Value: coef})
+			}))
+		}
 	}
-	p.A = conic.NewColumns(len(rows), c.variables, entries)
+	p.A = conic.NewColumns(len(p.B), c.variables, entries)
 	p.Q = make([]float64, c.variables)
 	p.Constant = cost.constant + c.split(cost, 1, blocks, costRow, func(index int, coef float64) { p.Q[index] += coef })
 	if len(c.quadratic) > 0 {
@@ -101,24 +126,28 @@ func (c *compiler) emit() {
 	}
 	for _, h := range c.homes {
 		if !h.free && h.order > 0 {
-			p.PSD = append(p.PSD, blocks[h.index].Block)
+			p.PSD = append(p.PSD, blocks[h.index].block())
 		}
 	}
 }
 
 // psdBuilders returns a builder for each PSD variable, holding the atoms that
 // the rows use, and counts the rows' other terms.
-func (c *compiler) psdBuilders(rows []row) (blocks []psdBuilder, others int) {
+func (c *compiler) psdBuilders(sections [][]row) (blocks []psdBuilder, others int) {
 	blocks = make([]psdBuilder, len(c.homes))
 	for i, h := range c.homes {
 		blocks[i] = newPSDBuilder(h.block)
 	}
-	for _, r := range rows {
-		for _, t := range r.terms {
-			if block := t.key.block(); block >= 0 && !c.homes[block].free {
-				blocks[block].use(t.key)
-			} else {
-				others++
+	for _, rows := range sections {
+		for _, r := range rows {
+			for _, t := range r.terms {
+				if block := t.key.block(); block >= 0 && !c.homes[block].free {
+					first, second := t.key.atoms()
+					blocks[block].number(first)
+					blocks[block].number(second)
+				} else {
+					others++
+				}
 			}
 		}
 	}

@@ -92,9 +92,20 @@ func (rows forms) finite() bool {
 
 func (forms) total(addends []addend[forms]) forms {
 	rows := make(forms, len(addends[0].value))
-	terms := 0
+	terms, varying := 0, addend[forms]{}
 	for _, a := range addends {
-		terms += a.value.size() - len(rows)
+		if n := a.value.size() - len(rows); n > 0 {
+			terms, varying = terms+n, a
+		}
+	}
+	if varying.weight == 1 && terms == varying.value.size()-len(rows) { // only constants are added to it
+		for i := range rows {
+			rows[i].terms = varying.value[i].terms
+			for _, a := range addends {
+				rows[i].constant += a.weight * a.value[i].constant
+			}
+		}
+		return rows
 	}
 	sum := newBuilder(terms)
 	for i := range rows {

@@ -46,10 +46,10 @@ func (x *block) addProduct(sum *builder, weight float64, a, b sparseVector) {
 }
 
 // knownAtoms returns the atoms so far, for reading only.
-func (x *block) knownAtoms() atomSet {
+func (x *block) knownAtoms() atomList {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return atomSet{extra: x.atoms.extra}
+	return x.atoms.atomList
 }
 
 // variable returns the PSD variable that s is, or nil.

@@ -3,6 +3,7 @@ package modeling
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -110,9 +111,15 @@ func squareRoots(all curves) (roots forms, affine form, err error) {
 	return roots, rest.affine, nil
 }
 
+// semidefinite applies the test that every problem must pass.
 func semidefinite(q *conic.Columns) bool {
-	_, ok := squareRoot(q, 1)
-	return ok
+	lower := newSparse(q.Rows, q.Rows, len(q.Value))
+	for j := range q.Rows {
+		rows, values := q.Column(j)
+		first, _ := slices.BinarySearch(rows, int32(j))
+		lower.Append(rows[first:], values[first:])
+	}
+	return (&conic.Problem{P: *lower, Q: make([]float64, q.Rows)}).Validate() == nil
 }
 
 // squareRoot returns R with RR' = weight·q, if that is positive semidefinite.

@@ -127,16 +127,8 @@ func (s *Solution) keyValue(k key) float64 {
 		return math.NaN()
 	}
 	a, b := k.atoms()
-	if int(b) < x.SymmetricDim() {
-		return x.At(int(a), int(b))
-	}
-	atoms := s.compiled.homes[k.block()].knownAtoms()
-	left, right, sum := atoms.vector(a), atoms.vector(b), 0.0
-	for m, i := range left.index {
-		for n, j := range right.index {
-			sum += left.value[m] * x.At(int(i), int(j)) * right.value[n]
-		}
-	}
+	sum := 0.0
+	s.compiled.homes[k.block()].knownAtoms().eachPair(a, b, func(i, j int, value float64) { sum += value * x.At(i, j) })
 	return sum
 }
 
