@@ -2,6 +2,7 @@ package backends
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
@@ -13,11 +14,12 @@ type Size struct {
 	Rows      int
 	Block     int // the largest order of an LMI or PSD variable
 	Nonzeros  int // stored entries of P and A, and terms of the blocks
+	Degree    int // the most rows, bounds aside, that a scalar variable is in; 2 in a network
 }
 
 // SizeOf measures p.
 func SizeOf(p *conic.Problem) Size {
-	size := Size{Variables: len(p.Q), Rows: len(p.B), Nonzeros: len(p.P.Value) + len(p.A.Value)}
+	size := Size{Variables: len(p.Q), Rows: len(p.B), Nonzeros: len(p.P.Value) + len(p.A.Value), Degree: degree(&p.A)}
 	for _, blocks := range [][]conic.Block{p.LMIs, p.PSD} {
 		for i := range blocks {
 			size.Block = max(size.Block, blocks[i].Order)
@@ -28,6 +30,24 @@ func SizeOf(p *conic.Problem) Size {
 		size.Variables += p.PSD[i].Order * (p.PSD[i].Order + 1) / 2
 	}
 	return size
+}
+
+func degree(a *conic.Columns) (most int) {
+	entries := make([]int32, a.Rows)
+	for _, i := range a.Index {
+		entries[i]++
+	}
+	for j := range a.Cols() {
+		rows, _ := a.Column(j)
+		shared := 0
+		for _, i := range rows {
+			if entries[i] > 1 {
+				shared++
+			}
+		}
+		most = max(most, shared)
+	}
+	return most
 }
 
 // Route sends the problems that match it to a backend. Zero fields match
@@ -44,12 +64,13 @@ type bound struct {
 	value, min, max int
 }
 
-func (r *Route) bounds(size Size) [4]bound {
+func (r *Route) bounds(size Size) [5]bound {
 	return [...]bound{
 		{"variables", size.Variables, r.Min.Variables, r.Max.Variables},
 		{"rows", size.Rows, r.Min.Rows, r.Max.Rows},
 		{"block", size.Block, r.Min.Block, r.Max.Block},
 		{"nonzeros", size.Nonzeros, r.Min.Nonzeros, r.Max.Nonzeros},
+		{"degree", size.Degree, r.Min.Degree, r.Max.Degree},
 	}
 }
 
@@ -67,6 +88,22 @@ func (r *Route) mismatch(class conic.Class, size Size) string {
 		}
 	}
 	return ""
+}
+
+// Validate reports a route that no problem could match.
+func (r *Route) Validate() error {
+	if !slices.Contains([]conic.Class{"", conic.LP, conic.QP, conic.SOCP, conic.SDP}, r.Class) {
+		return fmt.Errorf("class is %q, not lp, qp, socp or sdp", r.Class)
+	}
+	for _, b := range r.bounds(Size{}) {
+		if b.min < 0 || b.max < 0 {
+			return fmt.Errorf("a limit on %s is negative", b.name)
+		}
+		if b.max > 0 && b.min > b.max {
+			return fmt.Errorf("the limits on %s cross, so nothing matches", b.name)
+		}
+	}
+	return nil
 }
 
 // Condition describes the problems that r matches, as in "lp, variables >= 200".

@@ -29,8 +29,13 @@ type Fallback struct {
 	Reason  string
 }
 
-// Open returns a session, and opens nothing else yet.
+// Open checks the routes and returns a session. It opens no backend yet.
 func (r *Router) Open(context.Context) (Session, error) {
+	for i, route := range r.Routes {
+		if err := route.Validate(); err != nil {
+			return nil, fmt.Errorf("route %d: %w", i, err)
+		}
+	}
 	return &routedSession{router: r, sessions: map[string]Session{}}, nil
 }
 

@@ -39,13 +39,14 @@ func TestRouterConforms(t *testing.T) {
 func TestRoutesMatchClassAndSize(t *testing.T) {
 	p := factoredSDP()
 	size := backends.SizeOf(p)
-	if want := (backends.Size{Variables: 6, Rows: 2, Block: 4, Nonzeros: 21}); size != want {
+	if want := (backends.Size{Variables: 6, Rows: 2, Block: 4, Nonzeros: 21, Degree: 2}); size != want {
 		t.Fatalf("the size is %+v, want %+v", size, want)
 	}
 	for obstacle, route := range map[string]backends.Route{
 		"":                 {Class: conic.SDP, Min: size, Max: size},
 		"class is sdp":     {Class: conic.LP},
 		"variables 6 < 7":  {Min: backends.Size{Variables: 7}},
+		"degree 2 > 1":     {Max: backends.Size{Degree: 1}},
 		"rows 2 > 1":       {Max: backends.Size{Rows: 1}},
 		"block 4 < 5":      {Min: backends.Size{Block: 5}},
 		"nonzeros 21 > 20": {Max: backends.Size{Nonzeros: 20}},

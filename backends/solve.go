@@ -46,6 +46,7 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if needs.Factored && !features.Factored {
 		given = p.Flatten()
 	}
+	start := time.Now()
 	solution, err := session.Solve(ctx, given, o)
 	if err != nil {
 		return nil, err
@@ -55,6 +56,9 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	}
 	if features.Solves && solution.Stop == conic.StopExported {
 		return nil, fmt.Errorf("%w: it claims to solve, and reports an export", ErrFailed)
+	}
+	if solution.Seconds == 0 { // the backend keeps no time
+		solution.Seconds = time.Since(start).Seconds()
 	}
 	return &Result{Solution: solution, Report: conic.Check(p, solution, o.Tolerance)}, nil
 }

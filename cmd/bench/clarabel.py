@@ -37,7 +37,7 @@ json.dump(
         "status": statuses.get(str(first.status), "unknown"),
         "objective": first.obj_val + problem["Constant"] if np.isfinite(first.obj_val) else None,
         "iterations": first.iterations,
-        "solver_seconds": first.solve_time,
+        "seconds": first.solve_time,
         "warm": min(run.solve_time for run in runs),
     },
     sys.stdout,

@@ -89,7 +89,7 @@ type answer struct {
 	Status        conic.Status
 	Objective     float64
 	Iterations    int
-	SolverSeconds float64 `json:"solver_seconds"` // by the solver's own clock
+	SolverSeconds float64 `json:"seconds"` // by the solver's own clock
 }
 
 func (a answer) String() string {

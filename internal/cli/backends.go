@@ -81,6 +81,7 @@ type problemReport struct {
 	Rows      int         `json:"rows"`
 	Block     int         `json:"block"`
 	Nonzeros  int         `json:"nonzeros"`
+	Degree    int         `json:"degree"`
 }
 
 // surveyBackends starts every backend, all at once, to learn what it can do.
@@ -125,7 +126,7 @@ func (r *backendReport) probe(ctx context.Context, configured *config.Config) (e
 
 func (r *backendsReport) explain(p *conic.Problem, decisions []backends.Decision) {
 	size := backends.SizeOf(p)
-	r.Problem = &problemReport{p.Class(), size.Variables, size.Rows, size.Block, size.Nonzeros}
+	r.Problem = &problemReport{p.Class(), size.Variables, size.Rows, size.Block, size.Nonzeros, size.Degree}
 	var takers []string
 	for _, d := range decisions {
 		route := routeReport{Condition: d.Route.Condition(), Backend: d.Route.To.Name}
@@ -157,7 +158,7 @@ func (r *backendsReport) summarize(w io.Writer) {
 		fmt.Fprintln(w, strings.TrimSuffix(fmt.Sprintf("  %s\t-> %s\t%s", route.Condition, route.Backend, oneLine(route.Decision)), "\t"))
 	}
 	if p := r.Problem; p != nil {
-		fmt.Fprintf(w, "\nThis %s (variables %d, rows %d, block %d, nonzeros %d) goes to %s.\n",
-			p.Class, p.Variables, p.Rows, p.Block, p.Nonzeros, cmp.Or(r.Backend, "no backend"))
+		fmt.Fprintf(w, "\nThis %s (variables %d, rows %d, block %d, nonzeros %d, degree %d) goes to %s.\n",
+			p.Class, p.Variables, p.Rows, p.Block, p.Nonzeros, p.Degree, cmp.Or(r.Backend, "no backend"))
 	}
 }

@@ -108,7 +108,7 @@ func newCrosscheckReport(p *conic.Problem, c *backends.Comparison) *crosscheckRe
 		if outcome.Err != nil {
 			result = failedResult(p, outcome.Backend, outcome.Err)
 		}
-		report.Results = append(report.Results, newSolutionReport(p, result, result.Seconds))
+		report.Results = append(report.Results, newSolutionReport(p, result))
 	}
 	return report
 }

@@ -51,5 +51,5 @@ func (a *app) importSolution(ctx context.Context, exported, solution string, tol
 		return err
 	}
 	result.Backend = "import"
-	return a.printSolution(p, result, result.Seconds, result.Status.Answered())
+	return a.printSolution(p, result, result.Status.Answered())
 }

@@ -22,8 +22,7 @@ type solutionReport struct {
 	Stop             conic.Stop       `json:"stop"`
 	Detail           string           `json:"detail,omitzero"`
 	Iterations       int              `json:"iterations"`
-	Seconds          float64          `json:"seconds"`        // with the transfer and the check
-	SolverSeconds    float64          `json:"solver_seconds"` // by the backend's own clock
+	Seconds          float64          `json:"seconds"` // inside the backend
 	PrimalError      float64          `json:"primal_error"`
 	DualError        float64          `json:"dual_error"`
 	Gap              float64          `json:"gap"`
@@ -39,8 +38,8 @@ type fallbackReport struct {
 }
 
 // printSolution prints a result, and returns errUnanswered if it settles nothing.
-func (a *app) printSolution(p *conic.Problem, result *backends.Result, seconds float64, withValues bool) error {
-	report := newSolutionReport(p, result, seconds)
+func (a *app) printSolution(p *conic.Problem, result *backends.Result, withValues bool) error {
+	report := newSolutionReport(p, result)
 	if withValues {
 		report.Values = newValuesReport(p, result.Solution)
 	}
@@ -60,10 +59,10 @@ func failedResult(p *conic.Problem, backend string, err error) *backends.Result 
 	return result
 }
 
-func newSolutionReport(p *conic.Problem, r *backends.Result, seconds float64) *solutionReport {
+func newSolutionReport(p *conic.Problem, r *backends.Result) *solutionReport {
 	report := &solutionReport{
 		Status: r.Status, Reason: r.Reason, Objective: p.Shown(r.Objective), DualObjective: p.Shown(r.DualObjective),
-		Backend: r.Backend, Stop: r.Stop, Detail: r.Detail, Iterations: r.Iterations, Seconds: seconds, SolverSeconds: r.Seconds,
+		Backend: r.Backend, Stop: r.Stop, Detail: r.Detail, Iterations: r.Iterations, Seconds: r.Seconds,
 		PrimalError: r.PrimalError, DualError: r.DualError, Gap: r.Gap, CertificateError: r.CertificateError,
 		DIMACS: r.DIMACS, Files: r.Files,
 	}

@@ -42,14 +42,12 @@ solver and report its best iterate.`,
 			if err != nil {
 				return err
 			}
-			start := time.Now()
 			result, err := backends.Solve(cmd.Context(), session, p, options)
-			seconds := time.Since(start).Seconds()
 			if err == nil {
-				return a.printSolution(p, result, seconds, withValues)
+				return a.printSolution(p, result, withValues)
 			}
 			if a.json && errors.Is(err, backends.ErrFailed) {
-				_ = a.print(newSolutionReport(p, failedResult(p, a.configOptions.Backend, err), seconds))
+				_ = a.print(newSolutionReport(p, failedResult(p, a.configOptions.Backend, err)))
 			}
 			return files.Named(args[0], err)
 		},

@@ -75,7 +75,12 @@ func defaultRules(haveCLP bool) []rule {
 	if !haveCLP {
 		return []rule{{Backend: "native"}}
 	}
-	return []rule{{Backend: "native"}, {Class: conic.LP, Backend: "clp"}, {Class: conic.QP, Backend: "clp"}}
+	return []rule{
+		{Class: conic.LP, MinVariables: 5000, MaxDegree: 2, Backend: "clp"}, // networks suit the simplex method
+		{Backend: "native"},
+		{Class: conic.LP, Backend: "clp"},
+		{Class: conic.QP, MaxVariables: 5000, Backend: "clp"},
+	}
 }
 
 // checkNames catches misspelt backends in routes and settings.

@@ -74,14 +74,14 @@ isolation: none
 patience: 1m
 routes:
   - {class: lp, min_variables: 1, max_variables: 2, min_rows: 3, max_rows: 4, backend: clp}
-  - {min_block: 5, max_block: 6, min_nonzeros: 7, max_nonzeros: 8, backend: export}
+  - {min_block: 5, max_block: 6, min_nonzeros: 7, max_nonzeros: 8, min_degree: 1, max_degree: 2, backend: export}
   - {backend: my-solver}
 backends:
   export: {directory: Problems.d, format: mps}
   my-solver: {path: MySolver, args: [--Fast], tolerance: 1e-6, max_iterations: 9, time_limit: 30s}
 `))
 	want := "lp, variables >= 1, variables <= 2, rows >= 3, rows <= 4: clp; " +
-		"block >= 5, block <= 6, nonzeros >= 7, nonzeros <= 8: export; any problem: my-solver"
+		"block >= 5, block <= 6, nonzeros >= 7, nonzeros <= 8, degree >= 1, degree <= 2: export; any problem: my-solver"
 	if routes(c) != want {
 		t.Errorf("the routes are %s", routes(c))
 	}
@@ -238,7 +238,13 @@ func TestDiscovery(t *testing.T) {
 	}
 
 	write(t, filepath.Join(bin, "reins-backend-clp"), serve)
-	for _, route := range load(t, Options{}).Routes {
+	c = load(t, Options{})
+	for pattern, toCLP := range map[string]bool{"network": true, "wide": false} {
+		if first := c.Explain(t.Context(), standardForm(5000, patterns[pattern], conic.LP))[0]; (first.Obstacle == "") != toCLP {
+			t.Errorf("a large %s LP: %+v", pattern, first)
+		}
+	}
+	for _, route := range c.Routes {
 		if features, err := backends.Probe(t.Context(), route.To.Backend); err != nil || !features.Solves {
 			t.Errorf("a default route goes to %s: %v", route.To.Name, err)
 		}

@@ -2,7 +2,10 @@ package config
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/reins/reins/backends"
@@ -14,23 +17,29 @@ import (
 // pattern gives the rows of a column of A, among those of a problem with n variables.
 type pattern func(random *rand.Rand, column, n int) (rows []int)
 
-var patterns = []struct {
-	name string
-	rows pattern
-}{
+var patterns = map[string]pattern{
 	// Stages of 20 variables that meet their own 10 rows and the next stage's, as in MPC.
-	{"staircase", func(_ *rand.Rand, column, n int) (rows []int) {
+	"staircase": func(_ *rand.Rand, column, n int) (rows []int) {
 		for i := column / 20 * 10; i < min(column/20*10+20, n/2); i += 1 + column%2 {
 			rows = append(rows, i)
 		}
 		return rows
-	}},
+	},
 	// Arcs between random nodes, ten to a node.
-	{"network", func(random *rand.Rand, _, n int) []int { return []int{random.IntN(n / 10), random.IntN(n / 10)} }},
+	"network": func(random *rand.Rand, _, n int) []int { return []int{random.IntN(n / 10), random.IntN(n / 10)} },
+	// Arcs from each node of a square grid to its four neighbours.
+	"grid": func(_ *rand.Rand, column, n int) []int {
+		node, nodes, side := column/4, n/4, int(math.Sqrt(float64(n/4)))
+		return []int{node, (node + nodes + []int{1, -1, side, -side}[column%4]) % nodes}
+	},
+	// As few rows as the random network, with more entries in each column.
+	"wide": func(random *rand.Rand, _, n int) []int {
+		return []int{random.IntN(n / 10), random.IntN(n / 10), random.IntN(n / 10), random.IntN(n / 10)}
+	},
 	// No structure, so the factors fill in.
-	{"scattered", func(random *rand.Rand, _, n int) []int {
+	"scattered": func(random *rand.Rand, _, n int) []int {
 		return []int{random.IntN(n / 2), random.IntN(n / 2), random.IntN(n / 2), random.IntN(n / 2)}
-	}},
+	},
 }
 
 // standardForm draws Ax = b, x ≥ 0 with a positive cost and an interior point.
@@ -63,11 +72,15 @@ func standardForm(n int, rowsOf pattern, class conic.Class) *conic.Problem {
 // solve in a new session, in this process.
 func BenchmarkCrossover(b *testing.B) {
 	for _, class := range []conic.Class{conic.LP, conic.QP} {
-		for _, pattern := range patterns {
-			for _, n := range []int{40, 200, 1000, 5000, 25_000} {
-				p := standardForm(n, pattern.rows, class)
+		for _, name := range slices.Sorted(maps.Keys(patterns)) {
+			sizes := []int{200, 1000, 5000}
+			if class == conic.LP && (name == "network" || name == "grid") {
+				sizes = append(sizes, 25_000)
+			}
+			for _, n := range sizes {
+				p := standardForm(n, patterns[name], class)
 				for _, named := range []backends.Named{{Name: "native", Backend: ipm.Backend{}}, {Name: "clp", Backend: clp.Backend{}}} {
-					b.Run(fmt.Sprintf("%s/%s/%d/%s", class, pattern.name, n, named.Name), func(b *testing.B) { timeSolve(b, named.Backend, p) })
+					b.Run(fmt.Sprintf("%s/%s/%d/%s", class, name, n, named.Name), func(b *testing.B) { timeSolve(b, named.Backend, p) })
 				}
 			}
 		}

@@ -41,13 +41,15 @@ type rule struct {
 	MaxBlock     int         `json:"max_block"`
 	MinNonzeros  int         `json:"min_nonzeros"`
 	MaxNonzeros  int         `json:"max_nonzeros"`
+	MinDegree    int         `json:"min_degree"`
+	MaxDegree    int         `json:"max_degree"`
 }
 
 func (r rule) route(to backends.Named) backends.Route {
 	return backends.Route{
 		Class: r.Class,
-		Min:   backends.Size{Variables: r.MinVariables, Rows: r.MinRows, Block: r.MinBlock, Nonzeros: r.MinNonzeros},
-		Max:   backends.Size{Variables: r.MaxVariables, Rows: r.MaxRows, Block: r.MaxBlock, Nonzeros: r.MaxNonzeros},
+		Min:   backends.Size{Variables: r.MinVariables, Rows: r.MinRows, Block: r.MinBlock, Nonzeros: r.MinNonzeros, Degree: r.MinDegree},
+		Max:   backends.Size{Variables: r.MaxVariables, Rows: r.MaxRows, Block: r.MaxBlock, Nonzeros: r.MaxNonzeros, Degree: r.MaxDegree},
 		To:    to,
 	}
 }
@@ -101,24 +103,8 @@ func (r rule) validate() error {
 	if r.Backend == "" {
 		return errors.New("a route needs a backend")
 	}
-	if !slices.Contains([]conic.Class{"", conic.LP, conic.QP, conic.SOCP, conic.SDP}, r.Class) {
-		return fmt.Errorf("class is %q, not lp, qp, socp or sdp", r.Class)
-	}
-	for _, bound := range []struct {
-		name     string
-		min, max int
-	}{
-		{"variables", r.MinVariables, r.MaxVariables}, {"rows", r.MinRows, r.MaxRows},
-		{"block", r.MinBlock, r.MaxBlock}, {"nonzeros", r.MinNonzeros, r.MaxNonzeros},
-	} {
-		if bound.min < 0 || bound.max < 0 {
-			return fmt.Errorf("a limit on %s is negative", bound.name)
-		}
-		if bound.max > 0 && bound.min > bound.max {
-			return fmt.Errorf("min_%[1]s is above max_%[1]s, so nothing matches", bound.name)
-		}
-	}
-	return nil
+	route := r.route(backends.Named{})
+	return route.Validate()
 }
 
 func (e entry) validate(name string) error {
