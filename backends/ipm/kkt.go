@@ -98,10 +98,11 @@ func (k *kkt) factorize() (retry bool) {
 		return false
 	}
 	s := &k.strength
-	s.relative = min(tune("RU", 10)*s.relative, tune("RX", 1e-12))
-	if retry = k.indefinite && s.absolute < tune("AX", 1e-4); retry {
-		s.absolute *= tune("AU", 10)
-		k.strengthened = tune("WK", 1) > 0
+	if retry = s.relative < tune("RX", 1e-11); retry {
+		s.relative *= tune("RU", 10)
+	}
+	if k.indefinite && s.absolute < tune("AX", 1e-4) {
+		s.absolute, k.strengthened, retry = 10*s.absolute, true, true
 	}
 	return retry
 }

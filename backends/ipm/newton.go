@@ -1,8 +1,6 @@
 package ipm
 
 import (
-	"math"
-
 	"github.com/reins/reins/internal/dense"
 )
 
@@ -13,7 +11,8 @@ type newton struct {
 	cones []cone
 	kkt   *kkt
 
-	embedded bool // otherwise τ is fixed and κ is 0
+	plainEta float64 // η while τ is fixed
+	embedded bool    // otherwise τ is fixed and κ is 0
 
 	lin         linearization
 	goal        goal
@@ -24,8 +23,9 @@ type newton struct {
 	denominator float64   // its derivative with respect to δ
 	secondOrder float64   // the sum of the second-order terms in the goal
 
-	defect, effect, px []float64 // workspace
-	replaced, refined  int
+	px                []float64 // workspace
+	krylov            krylov
+	replaced, refined int
 }
 
 func newNewton(p *problem, at *iterate, cones []cone, k *kkt) *newton {
@@ -33,8 +33,9 @@ func newNewton(p *problem, at *iterate, cones []cone, k *kkt) *newton {
 	n := &newton{
 		p: p, at: at, cones: cones, kkt: k,
 		lin: linearization{image: zeros()}, goal: goal{image: zeros()},
-		rho: zeros(), perDelta: zeros(), gradient: zeros(), defect: zeros(), effect: zeros(), px: make([]float64, at.variables),
+		rho: zeros(), perDelta: zeros(), gradient: zeros(), px: make([]float64, at.variables),
 	}
+	n.krylov.allocate(len(at.w))
 	for slot := range n.directions {
 		n.directions[slot] = direction{slot: slot, dw: zeros(), image: zeros()}
 	}
@@ -46,7 +47,7 @@ func (n *newton) eta(sigma float64) float64 {
 	if n.embedded {
 		return 1 - sigma
 	}
-	return 1
+	return n.plainEta
 }
 
 // assemble forms K and the vectors that every direction shares.
@@ -111,92 +112,26 @@ func (n *newton) aim(d *direction, sigma, mu float64, previous *direction) float
 
 // complete finishes a direction whose dw holds the solution for δ = 0.
 func (n *newton) complete(d *direction, eta, constant float64, g *goal) {
-	at := n.at
-	d.delta, d.dkappa = 0, 0
-	if n.embedded {
+	if d.delta = 0; n.embedded {
 		d.delta = (dense.Dot(n.gradient, d.dw) + constant) / n.denominator
 		dense.Axpy(d.delta, n.perDelta, d.dw)
-		d.dkappa = -d.delta * at.kappa
 	}
+	n.respond(d, eta, g)
+}
+
+// respond finds the rest of a direction from dw' and δ.
+func (n *newton) respond(d *direction, eta float64, g *goal) {
+	at := n.at
+	d.omega, d.dkappa = eta+d.delta, -d.delta*at.kappa
 	if n.embedded && g != nil {
 		d.dkappa += g.sigmaMu/at.tau - at.kappa
 		if g.previous != nil {
 			d.dkappa -= g.previous.delta * g.previous.dkappa
 		}
 	}
-	d.omega = eta + d.delta
 	clear(d.image)
 	d.dxr = 0
 	for _, c := range n.cones {
 		c.complete(at, d, g)
-	}
-}
-
-// residualChange sets dst to the change in r along d, from the true operators.
-func (n *newton) residualChange(dst []float64, d *direction) {
-	at, variables := n.at, n.at.variables
-	dense.Combine2(dst, d.delta, at.a, -1, d.image)
-	dense.Axpy(d.delta, at.r, dst)
-	if n.p.quadratic {
-		n.p.p.AddMulSym(dst, d.dw)
-	}
-	n.p.a.AddMulTrans(dst, d.dw[variables:])
-	n.p.a.AddMul(dst[variables:], d.dw)
-}
-
-// scalarDefect returns what d leaves of the scalar equation.
-func (n *newton) scalarDefect(d *direction) float64 {
-	at, v := n.at, n.at.variables
-	return dense.Dot(at.r[:v], d.dw[:v]) - dense.Dot(at.r[v:], d.dw[v:]) +
-		d.dxr - d.delta*(n.lin.xr+at.complementarity) - n.secondOrder
-}
-
-// refine corrects d until it changes r as intended, to within allowed on each
-// side or as nearly as it can. It overwrites the other direction, and
-// reports whether it changed d.
-func (n *newton) refine(d *direction, allowed sides[float64]) (changed bool) {
-	v := n.at.variables
-	correction := &n.directions[1-d.slot]
-	n.residualChange(n.defect, d)
-	dense.Combine2(n.defect, d.delta-d.omega, n.at.r, -1, n.defect)
-	weighted := func(a, b []float64) float64 {
-		return dense.Dot(a[:v], b[:v])/(allowed.dual*allowed.dual) + dense.Dot(a[v:], b[v:])/(allowed.primal*allowed.primal)
-	}
-	size := weighted(n.defect, n.defect)
-	for range int(tune("REF", 5)) {
-		if size <= 1 {
-			break
-		}
-		n.refined++
-		copy(correction.dw, n.defect)
-		n.kkt.solve(correction.dw)
-		n.complete(correction, 0, n.scalarDefect(d), nil)
-		n.residualChange(n.effect, correction)
-		weight := weighted(n.defect, n.effect) / weighted(n.effect, n.effect)
-		if math.IsNaN(weight) || math.IsInf(weight, 0) {
-			break
-		}
-		n.merge(d, correction, weight)
-		changed = true
-		dense.Axpy(-weight, n.effect, n.defect)
-		before := size
-		if size = weighted(n.defect, n.defect); size > tune("RG", 0.5)*before {
-			break
-		}
-	}
-	if size > 1 {
-		n.kkt.weaken()
-	}
-	return changed
-}
-
-func (n *newton) merge(d, correction *direction, weight float64) {
-	dense.Axpy(weight, correction.dw, d.dw)
-	d.delta += weight * correction.delta
-	d.omega += weight * correction.omega
-	d.dkappa += weight * correction.dkappa
-	d.dxr += weight * correction.dxr
-	for _, c := range n.cones {
-		c.merge(d, correction, weight)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/internal/dense"
 )
@@ -71,16 +73,16 @@ func (p *problem) balance(norms []float64) bool {
 		scaleColumn(&p.p, j, norms[j], norms)
 		scaleColumn(&p.a, j, norms[j], norms[n:])
 	}
-	multiply(p.q, norms[:n])
-	multiply(p.b, norms[n:])
-	multiply(p.scale.w, norms)
+	floats.Mul(p.q, norms[:n])
+	floats.Mul(p.b, norms[n:])
+	floats.Mul(p.scale.w, norms)
 	for k, b := range p.blocks {
 		factors := norms[p.offset(b):]
 		for i := range b.Terms {
 			b.Terms[i].Coef *= factors[b.Terms[i].Index]
 		}
 		b.applyCongruence(congruences[k])
-		multiply(b.scale, congruences[k])
+		floats.Mul(b.scale, congruences[k])
 	}
 	return uneven
 }

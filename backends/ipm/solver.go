@@ -3,6 +3,7 @@ package ipm
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/internal/dense"
@@ -30,6 +31,7 @@ type solver struct {
 	shortSteps     int // in a row, on a side that is still infeasible
 
 	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
+	allowed      []float64
 	last         lastStep
 	best         record
 	iterations   int
@@ -49,7 +51,7 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 		w: make([]float64, size), a: make([]float64, size), r: make([]float64, size), px: make([]float64, variables),
 	}
 	s.best.checked = -1
-	s.last.w = make([]float64, size)
+	s.last.w, s.allowed = make([]float64, size), make([]float64, size)
 	s.measureConstants()
 	pattern := newKKTPattern(p)
 	s.addVectorCones(pattern)
@@ -134,7 +136,11 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		if ctx.Err() != nil {
 			return s.giveUp(stopFor(ctx))
 		}
+		s.newton.plainEta = s.wantedReduction(now)
 		along := s.findDirection()
+		if tune("DBG", 0) > 0 {
+			println(along.steps.primal, along.steps.dual, s.newton.kkt.replaced, s.newton.plainEta)
+		}
 		if steps, sigma = s.takeStep(along), along.sigma; steps.primal == 0 {
 			return s.stall(now)
 		}
@@ -157,6 +163,21 @@ func (s *solver) labouring(now progress, steps sides[float64]) bool {
 		s.shortSteps = 0
 	}
 	return !s.newton.embedded && s.shortSteps >= int(tune("SN", 3))
+}
+
+// wantedReduction returns the fraction of the residuals that the plain method
+// should remove. It spares what is within the tolerance and does not disturb the
+// gap: where a side has no interior, removing that would drive the iterates
+// into the boundary faster than the arithmetic can follow.
+func (s *solver) wantedReduction(now progress) float64 {
+	at, v := &s.at, s.at.variables
+	disturbance := math.Abs(dense.Dot(at.r[:v], at.x())) + math.Abs(dense.Dot(at.r[v:], at.y())) + math.Abs(s.newton.lin.xr)
+	residual := max(now.residual.primal, now.residual.dual)
+	residual = max(residual, tune("HS", 1)*max(maxNorm(at.r[v:])*s.p.headroom.primal, maxNorm(at.r[:v])*s.p.headroom.dual))
+	if s.best.checked >= 0 {
+		return 1
+	}
+	return 1 - min(1, tune("HK", 0.5)*s.tolerance/residual, tune("HD", 0.1)*at.complementarity/disturbance)
 }
 
 // embed frees τ, and centres κ.

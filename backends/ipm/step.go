@@ -62,14 +62,23 @@ func (s *solver) findDirection() search {
 	return best
 }
 
-// allowedDefect returns the error in each side's equations that does no harm:
-// a fraction of the residual that is left, or of the one that will be accepted.
-func (s *solver) allowedDefect() sides[float64] {
-	at := &s.at
-	allow := func(r []float64, size float64) float64 {
-		return max(tune("RF", 0.1)*math.Sqrt(dense.Dot(r, r)), tune("RT", 0.1)*s.tolerance*at.tau*size, 1e-16)
+// allowedDefect returns the error in each equation that does no harm: a fraction
+// of the residual that is left, or of the one that will be accepted, in the
+// solver's units and in the original's.
+func (s *solver) allowedDefect() []float64 {
+	at, p := &s.at, s.p
+	allow := func(of span, headroom, scale, constantNorm float64) {
+		r, units, dst := of.of(at.r), of.of(p.scale.w), of.of(s.allowed)
+		accepted := tune("RT", 0.1) * s.tolerance * at.tau
+		scaled := max(tune("RF", 0.1)*math.Sqrt(dense.Dot(r, r)), accepted/headroom)
+		unscaled := max(tune("RU2", 0.3)*unscaledNorm(r, units), 3*accepted*(1+constantNorm)/scale)
+		for i, unit := range units {
+			dst[i] = max(min(scaled, unscaled*unit), 1e-16*at.tau/headroom)
+		}
 	}
-	return sides[float64]{allow(at.r[at.variables:], 1/s.p.headroom.primal), allow(at.r[:at.variables], 1/s.p.headroom.dual)}
+	allow(span{0, at.variables}, p.headroom.dual, p.scale.dual, s.constantNorm.dual)
+	allow(span{at.variables, len(at.r)}, p.headroom.primal, p.scale.primal, s.constantNorm.primal)
+	return s.allowed
 }
 
 // searchAlong finds the steps to the boundary.

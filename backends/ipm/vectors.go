@@ -33,12 +33,6 @@ func unscaledNorm(x, scale []float64) float64 {
 	return norm
 }
 
-func multiply(x, by []float64) {
-	for i := range x {
-		x[i] *= by[i]
-	}
-}
-
 // stepToZero returns the step at which a positive value, changing at the given
 // rate, reaches zero, or limit if that is sooner.
 func stepToZero(value, rate, limit float64) float64 {
