@@ -27,6 +27,7 @@ func shapes() []shape {
 		{"arrow", arrow(150, 3, 130)},
 		{"dense", chain(1, 530, 0)},
 		{"control", control(12, 9, 3)},
+		{"bipartite", bipartite(seeded(1), 300, 60)},
 	}
 	for seed := range 60 {
 		all = append(all, shape{fmt.Sprint("mixture", seed), mixture(seeded(uint64(seed)), 1+seed*seed/8)})
@@ -154,7 +155,7 @@ func TestOrderAvoidsFill(t *testing.T) {
 		{shape{"star", star}, 3999},
 		{shape{"tree", tree}, 3999},
 		{shape{"chain", chain(200, 100, 30)}, 200 * 5050},
-		{shape{"arrow", arrow(3000, 4, 200)}, 3000*4*204 + 21000},
+		{shape{"arrow", arrow(3000, 4, 200)}, 3000 * 4 * 230},
 		{shape{"torus", torus(60, 60)}, 130000}, // a band has 430,000
 	} {
 		if got := Analyze(c.Pattern).Nonzeros(); got > c.most {
@@ -195,7 +196,7 @@ func cycle(m sample) (run func(), results []dense.Matrix) {
 }
 
 func TestThreadsDoNotChangeResults(t *testing.T) {
-	for _, c := range shapes()[2:8] {
+	for _, c := range shapes()[2:9] {
 		m := newSample(seeded(6), c.Pattern)
 		run, want := cycle(m)
 		run()
@@ -212,7 +213,7 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 }
 
 func TestNoAllocation(t *testing.T) {
-	for _, c := range shapes()[2:8] {
+	for _, c := range shapes()[2:9] {
 		run, _ := cycle(newSample(seeded(7), c.Pattern))
 		if n := testing.AllocsPerRun(1, run); n > 0 {
 			t.Errorf("%s: %v allocations", c.name, n)

@@ -82,6 +82,19 @@ func control(horizon, states, inputs int) Pattern {
 	return p
 }
 
+// bipartite joins each of many rows to most of a few columns.
+func bipartite(rng *rand.Rand, rows, cols int) Pattern {
+	p := Pattern{N: rows + cols}
+	for i := range rows {
+		for j := range cols {
+			if rng.IntN(8) > 0 {
+				p.connect(cols+i, j)
+			}
+		}
+	}
+	return p
+}
+
 // mixture has entries, shuffled cliques, full rows and pivots of both signs.
 func mixture(rng *rand.Rand, n int) Pattern {
 	p := randomGraph(rng, n, rng.IntN(3*n))

@@ -61,8 +61,9 @@ func (s span) len() int { return int(s.hi - s.lo) }
 func Analyze(p Pattern) *Symbolic {
 	order := minimumDegree(p)
 	owned := assignOwners(p, invert(order.items))
-	groups := buildTree(p, order, owned)
-	amalgamate(groups)
+	set := &indexSet{seenBy: make([]int32, p.N)}
+	groups := buildTree(p, order, owned, set)
+	amalgamate(groups, set)
 	batches := batchSubtrees(groups)
 
 	s := &Symbolic{sign: make([]float64, p.N)}

@@ -42,7 +42,7 @@ func assignOwners(p Pattern, rank []int32) ownership {
 
 // buildTree finds the structure of each group of an order: what it owns,
 // together with the structures of its children.
-func buildTree(p Pattern, order lists, owned ownership) []group {
+func buildTree(p Pattern, order lists, owned ownership, set *indexSet) []group {
 	groups := make([]group, order.count())
 	groupOf := make([]int32, p.N)
 	for g := range order.count() {
@@ -51,10 +51,9 @@ func buildTree(p Pattern, order lists, owned ownership) []group {
 			groupOf[i] = g
 		}
 	}
-	set := indexSet{seenBy: filled(p.N, none)}
 	for g := range order.count() {
 		node, own := &groups[g], order.at(g)
-		set.begin(g, own)
+		set.begin(own)
 		for _, i := range own {
 			for _, k := range owned.entries.at(i) {
 				set.add(p.Rows[k] + p.Cols[k] - i)
@@ -88,13 +87,13 @@ type indexSet struct {
 }
 
 // begin starts an empty set, to which the excluded indices cannot be added.
-func (s *indexSet) begin(name int32, excluded []int32) {
-	s.name, s.members = name, s.members[len(s.members):]
+func (s *indexSet) begin(excluded []int32) {
+	s.name, s.members = s.name+1, s.members[len(s.members):]
 	if room := len(s.seenBy); cap(s.members) < room {
 		s.members = make([]int32, 0, 4*room)
 	}
 	for _, i := range excluded {
-		s.seenBy[i] = name
+		s.seenBy[i] = s.name
 	}
 }
 
@@ -116,46 +115,12 @@ func (s *indexSet) addAll(indices []int32) {
 	s.members = members
 }
 
-// amalgamate merges groups into their parents where storing some zeros is
-// cheaper than scattering an update. The hosts that remain are the supernodes.
-func amalgamate(groups []group) {
-	for g := range groups {
-		parent := &groups[g]
-		for c := parent.child; c != none; c = groups[c].sibling {
-			child := &groups[c]
-			height, below := float64(parent.height()), float64(len(child.below))
-			zeros := child.zeros + float64(child.width)*(height-below)
-			if zeros*(zeroCost+2*height) <= scalarCost*below*below/2 {
-				child.host = int32(g)
-				parent.width += child.width
-				parent.zeros += zeros
-			}
+// missing counts the indices that the set lacks.
+func (s *indexSet) missing(indices []int32) (count int) {
+	for _, i := range indices {
+		if s.seenBy[i] != s.name {
+			count++
 		}
 	}
-	for g := len(groups) - 1; g >= 0; g-- {
-		node := &groups[g]
-		node.host = groups[node.host].host
-		if node.parent != none {
-			node.parent = groups[node.parent].host
-		}
-	}
-}
-
-// Costs are counted in operations of a matrix product.
-const (
-	scalarCost = 25  // a multiply-add through an index
-	zeroCost   = 50  // a stored zero, over the solves that follow one factorization
-	panelCost  = 400 // visiting a panel
-)
-
-// eliminationCost estimates the cost of factoring a supernode and applying its updates.
-func eliminationCost(width, height int) float64 {
-	below := float64(height - width)
-	return panelCost + flops(width, height) + scalarCost*(float64(width*height)+below*below/2)
-}
-
-// flops returns the sum of the squared lengths of a supernode's columns.
-func flops(width, height int) float64 {
-	w, below := float64(width), float64(height-width)
-	return w * (below*(below+w+1) + (w+1)*(2*w+1)*(1.0/6))
+	return count
 }
