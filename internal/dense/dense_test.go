@@ -37,9 +37,10 @@ var guard = math.Float64frombits(0x7ff8_dead_beef_0001)
 type fixture struct {
 	testing.TB
 	*rand.Rand
+	fenced func(n int) []float64 // if set, supplies storage that needs no guard cells at its ends
 }
 
-func newFixture(tb testing.TB) fixture { return fixture{tb, rand.New(rand.NewPCG(3, 4))} }
+func newFixture(tb testing.TB) fixture { return fixture{TB: tb, Rand: rand.New(rand.NewPCG(3, 4))} }
 
 // An operand is a matrix inside a larger allocation.
 type operand struct {
@@ -52,6 +53,9 @@ func (f fixture) matrix(rows, cols int) operand {
 	stride, offset := cols+f.IntN(3)*f.IntN(5), maxLanes+f.IntN(maxLanes)
 	length := max(0, (rows-1)*stride+cols)
 	storage := make([]float64, offset+length+stride+maxLanes)
+	if f.fenced != nil {
+		storage, offset = f.fenced(length), 0
+	}
 	for i := range storage {
 		storage[i] = guard
 	}
