@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
@@ -31,11 +30,11 @@ type certifyFlags struct {
 
 // apply sets the parts of the problem that flags override. It refuses a flag that
 // does not belong to the property.
-func (f certifyFlags) apply(flags *pflag.FlagSet, property string, problem verify.Problem) error {
+func (f certifyFlags) apply(given func(flag string) bool, property string, problem verify.Problem) error {
 	for _, use := range [][]string{
 		{"eps", "attention", "small-gain"}, {"max-delay", "roa"}, {"plot", "roa", "invariant"}, {"supply", "dissipative"},
 	} {
-		if flags.Changed(use[0]) && !slices.Contains(use[1:], property) {
+		if given(use[0]) && !slices.Contains(use[1:], property) {
 			return fmt.Errorf("--%s applies only to %s", use[0], strings.Join(use[1:], " and "))
 		}
 	}
@@ -47,13 +46,13 @@ func (f certifyFlags) apply(flags *pflag.FlagSet, property string, problem verif
 	}
 	switch p := problem.(type) {
 	case *verify.AttentionLoop:
-		return f.apply(flags, property, &p.Transformer)
+		return f.apply(given, property, &p.Transformer)
 	case *verify.Transformer:
-		if flags.Changed("eps") {
+		if given("eps") {
 			p.Eps = f.eps
 		}
 	case *verify.Feedback:
-		if flags.Changed("max-delay") {
+		if given("max-delay") {
 			p.MaxDelay = f.maxDelay
 		}
 	case *verify.REN:
@@ -114,7 +113,7 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 	if err != nil {
 		return err
 	}
-	if err := f.apply(cmd.Flags(), property, problem); err != nil {
+	if err := f.apply(cmd.Flags().Changed, property, problem); err != nil {
 		return err
 	}
 	session, err := a.session(cmd.Context())

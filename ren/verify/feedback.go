@@ -82,9 +82,17 @@ func loadFeedback(path string) (*Feedback, error) {
 		return nil, err
 	}
 	switch {
-	case file.Controller != nil && file.Activation == nil && file.W == nil && file.B == nil:
-		f.Controller, err = inlineOrLoad(path, "controller", file.Controller, network.Load)
-		return f, err
+	case file.Controller != nil && file.W == nil && file.B == nil:
+		if f.Controller, err = inlineOrLoad(path, "controller", file.Controller, network.Load); f.Controller == nil {
+			return f, err
+		}
+		if f.Controller.AssumedReLU && file.Activation != nil {
+			return f, files.Named(path, f.Controller.SetActivation(*file.Activation))
+		}
+		if file.Activation != nil && len(f.Controller.Layers) > 1 {
+			return nil, fmt.Errorf("%s: the controller names its own activations, so leave out activation", path)
+		}
+		return f, nil
 	case file.Controller != nil || file.W == nil || file.Activation == nil && len(file.W) > 1:
 		return nil, fmt.Errorf("%s: give the network either as controller, or as W with an activation", path)
 	}
@@ -183,6 +191,9 @@ func (f *Feedback) validateNetworks() error {
 	}
 	if err := f.Controller.Validate(); err != nil {
 		return fmt.Errorf("controller: %w", err)
+	}
+	if f.Controller.AssumedReLU {
+		return errors.New("the controller's file names no activation, so give one as activation")
 	}
 	neurons := 0
 	for _, layer := range f.Controller.Layers {
