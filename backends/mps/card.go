@@ -28,14 +28,18 @@ var errFields = errors.New("wrong number of fields")
 // split appends the words of line to dst, stopping once there are too many for
 // any card.
 func split(dst [][]byte, line []byte) [][]byte {
-	for i := 0; i < len(line) && len(dst) < 7; i++ {
+	for i := 0; len(dst) < 7; {
+		for i < len(line) && line[i] <= ' ' {
+			i++
+		}
+		if i == len(line) {
+			break
+		}
 		start := i
 		for i < len(line) && line[i] > ' ' {
 			i++
 		}
-		if i > start {
-			dst = append(dst, line[start:i])
-		}
+		dst = append(dst, line[start:i])
 	}
 	return dst
 }
@@ -50,20 +54,21 @@ func withoutComment(words [][]byte) [][]byte {
 	return words
 }
 
-// freeCard places the words of a line of section s. The name of a set of
+// setFree places the words of a line of section s. The name of a set of
 // right-hand sides, ranges or bounds may be left out.
-func freeCard(s section, words [][]byte) (c card, err error) {
+func (c *card) setFree(s section, words [][]byte) error {
 	named := true
 	switch s {
 	case rows:
 		if len(words) != 2 {
-			return c, errFields
+			return errFields
 		}
-		return card{kind: words[0], name: words[1]}, nil
+		c.kind, c.name = words[0], words[1]
+		return nil
 	case bounds:
 		c.kind, words = words[0], words[1:]
 		if len(words) == 0 || len(words) > 3 {
-			return c, errFields
+			return errFields
 		}
 		named = len(words) == 3 || len(words) == 2 && !boundTakesValue(c.kind)
 	case rhs, ranges:
@@ -73,7 +78,7 @@ func freeCard(s section, words [][]byte) (c card, err error) {
 		c.name, words = words[0], words[1:]
 	}
 	if len(words) == 0 || len(words) > 4 || len(words)%2 == 1 && s != bounds {
-		return c, errFields
+		return errFields
 	}
 	for k, word := range words {
 		if k%2 == 0 {
@@ -82,7 +87,7 @@ func freeCard(s section, words [][]byte) (c card, err error) {
 			c.numbers[k/2] = word
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // fixedCard cuts a line at the columns of fixed MPS, where names may hold
@@ -110,9 +115,9 @@ func fixedCard(s section, line []byte) (card, bool) {
 }
 
 // pairs resolves the card's pairs against the names of rows or columns.
-func (c *card) pairs(names map[string]int32, noun string) (pairs [2]pair, count int, err error) {
+func (c *card) pairs(names *index, noun string) (pairs [2]pair, count int, err error) {
 	for ; count < 2 && len(c.keys[count]) > 0; count++ {
-		index, ok := names[string(c.keys[count])]
+		i, ok := names.find(c.keys[count])
 		if !ok {
 			return pairs, 0, fmt.Errorf("unknown %s %.40q", noun, c.keys[count])
 		}
@@ -120,7 +125,7 @@ func (c *card) pairs(names map[string]int32, noun string) (pairs [2]pair, count 
 		if !ok || math.IsNaN(value) {
 			return pairs, 0, fmt.Errorf("%.40q is not a number", c.numbers[count])
 		}
-		pairs[count] = pair{index, value}
+		pairs[count] = pair{i, value}
 	}
 	return pairs, count, nil
 }

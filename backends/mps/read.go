@@ -49,8 +49,8 @@ type reader struct {
 	objective     int32 // its row, or -1
 	rows          []row
 	columns       []column
-	rowIndex      map[string]int32
-	columnIndex   map[string]int32
+	rowIndex      index
+	columnIndex   index
 	lastColumn    int32
 	sets          map[section]string // the set of right-hand sides, ranges or bounds in use
 	linear        scan.Cells         // Matrix is the column
@@ -62,7 +62,7 @@ type reader struct {
 func Read(source io.Reader) (*conic.Problem, error) {
 	r := &reader{
 		lines: scan.NewLines(source), objective: -1,
-		rowIndex: map[string]int32{}, columnIndex: map[string]int32{}, sets: map[section]string{},
+		rowIndex: newIndex(), columnIndex: newIndex(), sets: map[section]string{},
 	}
 	words := make([][]byte, 0, 8)
 	for {
@@ -133,7 +133,7 @@ func (r *reader) header(line []byte, words [][]byte) (isHeader bool, err error) 
 	case len(argument) == 0:
 	case s == objSense || s == objName:
 		err = r.setting(argument)
-	case s == qSection && (r.objective < 0 || string(argument) != r.rows[r.objective].name):
+	case s == qSection && (r.objective < 0 || !bytes.Equal(argument, r.rowIndex.name(r.objective))):
 		err = fmt.Errorf("QSECTION %.40q is a quadratic constraint, which is not supported", argument)
 	}
 	return true, err
@@ -158,7 +158,7 @@ func (r *reader) setting(value []byte) error {
 // data takes a data line as free MPS, or as fixed MPS where only that makes
 // sense of it. The two agree unless names hold spaces.
 func (r *reader) data(line []byte, words [][]byte) error {
-	if r.section == columns && len(words) > 1 && (is(words[1], "'MARKER'") || is(bytes.Trim(words[len(words)-1], "'"), "INTORG")) {
+	if r.section == columns && len(words) > 1 && isMarker(words) {
 		return fmt.Errorf("integer variables are not supported (MARKER %.40s)", words[len(words)-1])
 	}
 	if r.fixed {
@@ -180,9 +180,15 @@ func (r *reader) data(line []byte, words [][]byte) error {
 	return err
 }
 
+// isMarker reports whether a line of COLUMNS starts or ends integer variables.
+func isMarker(words [][]byte) bool {
+	last := words[len(words)-1]
+	return words[1][0] == '\'' && is(words[1], "'MARKER'") || last[len(last)-1] == '\'' && is(last, "'INTORG'") || string(last) == "INTORG"
+}
+
 func (r *reader) takeFree(words [][]byte) error {
-	c, err := freeCard(r.section, words)
-	if err != nil {
+	var c card
+	if err := c.setFree(r.section, words); err != nil {
 		return fmt.Errorf("%w for a line of %s", err, r.section)
 	}
 	return r.take(&c)

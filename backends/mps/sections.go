@@ -1,6 +1,7 @@
 package mps
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -11,14 +12,12 @@ import (
 )
 
 type row struct {
-	name      string
 	kind      byte    // N, E, L or G
 	rhs, span float64 // NaN until given
 	line      int32   // of the right-hand side
 }
 
 type column struct {
-	name string
 	bounded.Interval
 	lowerGiven bool
 }
@@ -30,32 +29,28 @@ func (r *reader) takeRow(c *card) error {
 	if len(c.kind) != 1 || kind != 'N' && kind != 'E' && kind != 'L' && kind != 'G' {
 		return fmt.Errorf("row type %.40q is not N, E, L or G", c.kind)
 	}
-	name := string(c.name)
-	if _, taken := r.rowIndex[name]; taken {
-		return fmt.Errorf("row %.40q is declared twice", name)
+	if _, isNew := r.rowIndex.add(c.name); !isNew {
+		return fmt.Errorf("row %.40q is declared twice", c.name)
 	}
-	if kind == 'N' && r.objective < 0 && (r.objectiveName == "" || r.objectiveName == name) {
+	if kind == 'N' && r.objective < 0 && (r.objectiveName == "" || r.objectiveName == string(c.name)) {
 		r.objective = int32(len(r.rows))
 	}
-	r.rowIndex[name] = int32(len(r.rows))
-	r.rows = append(r.rows, row{name: name, kind: kind, rhs: math.NaN(), span: math.NaN()})
+	r.rows = scan.Append(r.rows, row{kind: kind, rhs: math.NaN(), span: math.NaN()})
 	return nil
 }
 
 func (r *reader) takeColumn(c *card) error {
-	pairs, count, err := c.pairs(r.rowIndex, "row")
+	pairs, count, err := c.pairs(&r.rowIndex, "row")
 	if err != nil {
 		return err
 	}
 	if !scan.Finite(pairs[0].value) || !scan.Finite(pairs[1].value) {
 		return errInfiniteCoefficient
 	}
-	if len(r.columns) == 0 || r.columns[r.lastColumn].name != string(c.name) {
-		j, known := r.columnIndex[string(c.name)]
-		if !known {
-			j = int32(len(r.columns))
-			r.columns = append(r.columns, column{name: string(c.name), Interval: bounded.Interval{Upper: math.Inf(1)}})
-			r.columnIndex[r.columns[j].name] = j
+	if len(r.columns) == 0 || !bytes.Equal(r.columnIndex.name(r.lastColumn), c.name) {
+		j, isNew := r.columnIndex.add(c.name)
+		if isNew {
+			r.columns = scan.Append(r.columns, column{Interval: bounded.Interval{Upper: math.Inf(1)}})
 		}
 		r.lastColumn = j
 	}
@@ -77,7 +72,7 @@ func (r *reader) takeSet(name []byte) error {
 }
 
 func (r *reader) takeSides(c *card) error {
-	pairs, count, err := c.pairs(r.rowIndex, "row")
+	pairs, count, err := c.pairs(&r.rowIndex, "row")
 	if err != nil {
 		return err
 	}
@@ -91,7 +86,7 @@ func (r *reader) takeSides(c *card) error {
 			side, row.line = &row.rhs, r.lines.Number
 		}
 		if !math.IsNaN(*side) {
-			return fmt.Errorf("duplicate entry: row %.40q is twice in %s", row.name, r.section)
+			return fmt.Errorf("duplicate entry: row %.40q is twice in %s", r.rowIndex.name(p.index), r.section)
 		}
 		*side = p.value
 	}
@@ -107,7 +102,7 @@ func (r *reader) takeBound(c *card) error {
 	case !boundTakesValue(c.kind) && len(c.numbers[0]) == 0:
 		c.numbers[0] = []byte{'0'}
 	}
-	pairs, _, err := c.pairs(r.columnIndex, "column")
+	pairs, _, err := c.pairs(&r.columnIndex, "column")
 	if err != nil {
 		return err
 	}
@@ -131,7 +126,7 @@ func (r *reader) takeBound(c *card) error {
 		return fmt.Errorf("unknown bound type %.40q", c.kind)
 	}
 	if !reachable(col.Interval) {
-		return fmt.Errorf("column %.40q is required to be infinite", col.name)
+		return fmt.Errorf("column %.40q is required to be infinite", c.keys[0])
 	}
 	if err := r.takeSet(c.name); err != nil {
 		return err
@@ -141,11 +136,11 @@ func (r *reader) takeBound(c *card) error {
 }
 
 func (r *reader) takeQuadratic(c *card) error {
-	j, ok := r.columnIndex[string(c.name)]
+	j, ok := r.columnIndex.find(c.name)
 	if !ok {
 		return fmt.Errorf("unknown column %.40q", c.name)
 	}
-	pairs, count, err := c.pairs(r.columnIndex, "column")
+	pairs, count, err := c.pairs(&r.columnIndex, "column")
 	if err != nil {
 		return err
 	}
@@ -208,34 +203,36 @@ func (r *reader) problem() (*conic.Problem, error) {
 	if r.maximize {
 		sign = -1
 	}
-	g := &bounded.Program{Name: r.name, Maximize: r.maximize, Q: make([]float64, len(r.columns))}
+	g := &bounded.Program{
+		Name: r.name, Maximize: r.maximize, Q: make([]float64, len(r.columns)),
+		Rows: make([]bounded.Interval, len(r.rows)), RowNames: r.rowIndex.names(),
+		Bounds: make([]bounded.Interval, len(r.columns)), ColumnNames: r.columnIndex.names(),
+	}
 	for i, row := range r.rows {
 		v := row.interval()
 		if int32(i) == r.objective && !math.IsNaN(row.rhs) {
 			g.Constant = 0 - sign*row.rhs
 		}
 		if !reachable(v) || !scan.Finite(g.Constant) {
-			return nil, scan.Errorf(row.line, "row %.40q is required to be infinite", row.name)
+			return nil, scan.Errorf(row.line, "row %.40q is required to be infinite", g.RowNames[i])
 		}
-		g.Rows, g.RowNames = append(g.Rows, v), append(g.RowNames, row.name)
+		g.Rows[i] = v
 	}
-	for _, col := range r.columns {
-		g.Bounds, g.ColumnNames = append(g.Bounds, col.Interval), append(g.ColumnNames, col.name)
+	for j, col := range r.columns {
+		g.Bounds[j] = col.Interval
 	}
 	err := r.linear.Sort(func(c scan.Cell) string {
-		return fmt.Sprintf("row %.40q of column %.40q", r.rows[c.Row].name, r.columns[c.Matrix].name)
+		return fmt.Sprintf("row %.40q of column %.40q", g.RowNames[c.Row], g.ColumnNames[c.Matrix])
 	})
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]conic.Entry, len(r.linear))
-	for k, c := range r.linear {
-		entries[k] = conic.Entry{Row: c.Row, Col: c.Matrix, Value: c.Value}
+	for _, c := range r.linear {
 		if c.Row == r.objective {
 			g.Q[c.Matrix] += sign * c.Value
 		}
 	}
-	g.A = conic.NewColumns(len(r.rows), len(r.columns), entries)
+	g.A = compress(r.linear, len(r.rows), len(r.columns), 1)
 	if g.P, err = r.quadratic(sign); err != nil {
 		return nil, err
 	}
@@ -245,7 +242,7 @@ func (r *reader) problem() (*conic.Problem, error) {
 // quadratic returns the lower triangle of sign·Q.
 func (r *reader) quadratic(sign float64) (conic.Columns, error) {
 	name := func(c scan.Cell) string {
-		return fmt.Sprintf("the product of %.40q and %.40q", r.columns[c.Matrix].name, r.columns[c.Row].name)
+		return fmt.Sprintf("the product of %.40q and %.40q", r.columnIndex.name(c.Matrix), r.columnIndex.name(c.Row))
 	}
 	if err := r.square.Sort(name); err != nil {
 		return conic.Columns{}, err
@@ -267,9 +264,19 @@ func (r *reader) quadratic(sign float64) (conic.Columns, error) {
 	if err := r.triangle.Sort(name); err != nil || len(r.triangle) == 0 {
 		return conic.Columns{}, err
 	}
-	entries := make([]conic.Entry, len(r.triangle))
-	for k, c := range r.triangle {
-		entries[k] = conic.Entry{Row: c.Row, Col: c.Matrix, Value: sign * c.Value}
+	return compress(r.triangle, len(r.columns), len(r.columns), sign), nil
+}
+
+// compress returns sign times the matrix whose columns are the sorted cells' Matrix.
+func compress(cells scan.Cells, rows, columns int, sign float64) conic.Columns {
+	a := conic.Columns{Rows: rows, Start: make([]int32, columns+1), Index: make([]int32, 0, len(cells)), Value: make([]float64, 0, len(cells))}
+	for j := range int32(columns) {
+		for ; len(cells) > 0 && cells[0].Matrix == j; cells = cells[1:] {
+			if c := &cells[0]; c.Value != 0 {
+				a.Index, a.Value = append(a.Index, c.Row), append(a.Value, sign*c.Value)
+			}
+		}
+		a.Start[j+1] = int32(len(a.Index))
 	}
-	return conic.NewColumns(len(r.columns), len(r.columns), entries), nil
+	return a
 }

@@ -90,7 +90,7 @@ func newForm(p *conic.Problem, o Orientation, budget int) (*Form, error) {
 		return nil, err
 	}
 	s := newSystem(linear, o == InX)
-	if !s.eliminate(false, budget*(1+s.size()/200_000)) {
+	if !s.eliminate(false, budget*(1+s.size()/1_000_000)) {
 		s = newSystem(linear, o == InX)
 		s.eliminate(true, math.MaxInt)
 	}

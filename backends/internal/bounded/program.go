@@ -4,7 +4,6 @@ package bounded
 
 import (
 	"math"
-	"slices"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -46,10 +45,11 @@ func (g *Program) Problem() *conic.Problem {
 		p.Names.Variables[j] = conic.Span{Name: name, Start: j, Len: 1}
 	}
 	m := len(g.Rows)
-	intervals := slices.Concat(g.Rows, g.Bounds)
-	placed := make([]sides, len(intervals))
+	placed := make([]sides, m+len(g.Bounds))
+	p.B, p.Names.Rows = make([]float64, 0, len(placed)), make([]conic.Span, 0, m)
 	for _, equalities := range []bool{true, false} {
-		for i, v := range intervals {
+		for i := range placed {
+			v := g.interval(i)
 			if (v.Lower == v.Upper) != equalities {
 				continue
 			}
@@ -60,24 +60,53 @@ func (g *Program) Problem() *conic.Problem {
 			}
 		}
 	}
-	entries := make([]conic.Entry, 0, len(g.A.Value)+len(p.B))
-	add := func(s sides, j int, v float64) {
-		if s.lower != s.upper && s.lower >= 0 {
-			entries = append(entries, conic.Entry{Row: s.lower, Col: int32(j), Value: -v})
+	p.A = g.constraints(placed, len(p.B))
+	return p
+}
+
+// interval returns the ith of the rows and then the bounds.
+func (g *Program) interval(i int) Interval {
+	if i < len(g.Rows) {
+		return g.Rows[i]
+	}
+	return g.Bounds[i-len(g.Rows)]
+}
+
+// constraints returns the canonical A, given where each row and bound went.
+func (g *Program) constraints(placed []sides, rows int) conic.Columns {
+	size := len(g.A.Value) + rows
+	a := conic.Columns{Rows: rows, Start: make([]int32, len(g.Q)+1), Index: make([]int32, 0, size), Value: make([]float64, 0, size)}
+	add := func(row int32, v float64) {
+		if row < 0 {
+			return
 		}
-		if s.upper >= 0 {
-			entries = append(entries, conic.Entry{Row: s.upper, Col: int32(j), Value: v})
-		}
+		a.Index, a.Value = append(a.Index, row), append(a.Value, v)
 	}
 	for j := range g.Q {
-		rows, values := g.A.Column(j)
-		for k, i := range rows {
-			add(placed[i], j, values[k])
+		index, values := g.A.Column(j)
+		bound := placed[len(g.Rows)+j]
+		// Equalities and inequalities each keep their order, so rows ascend.
+		for k, i := range index {
+			if s := placed[i]; s.lower == s.upper {
+				add(s.upper, values[k])
+			}
 		}
-		add(placed[m+j], j, 1)
+		if bound.lower == bound.upper {
+			add(bound.upper, 1)
+		}
+		for k, i := range index {
+			if s := placed[i]; s.lower != s.upper {
+				add(s.lower, -values[k])
+				add(s.upper, values[k])
+			}
+		}
+		if bound.lower != bound.upper {
+			add(bound.lower, -1)
+			add(bound.upper, 1)
+		}
+		a.Start[j+1] = int32(len(a.Index))
 	}
-	p.A = conic.NewColumns(len(p.B), len(p.Q), entries)
-	return p
+	return a
 }
 
 // place appends the rows that state v to p.

@@ -15,34 +15,58 @@ type Cell struct {
 // Cells collects the entries of a file.
 type Cells []Cell
 
-// Add appends a cell. Doubling copies a fifth as much as append would.
-func (c *Cells) Add(cell Cell) {
-	if len(*c) == cap(*c) {
-		*c = slices.Grow(*c, len(*c)+1)
+// Add appends a cell.
+func (c *Cells) Add(cell Cell) { *c = Append(*c, cell) }
+
+// Append is append for a slice that may grow long. It copies far less, and
+// leaves the pages of its spare room untouched.
+func Append[T any](s []T, more ...T) []T {
+	if need := len(s) + len(more); need > cap(s) {
+		s = append(make([]T, 0, min(4*need, need+1<<24)), s...)
 	}
-	*c = append(*c, cell)
+	return append(s, more...)
 }
 
 // Sort orders the cells by matrix, row and column, and returns an error if two
 // share a place; name describes that place. The usual orders take linear time.
 func (c Cells) Sort(name func(Cell) string) error {
-	byMatrix := func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) }
-	byPlace := func(a, b Cell) int {
-		return cmp.Compare(int64(a.Row)<<32|int64(a.Col), int64(b.Row)<<32|int64(b.Col))
-	}
-	slices.SortFunc(c, byMatrix)
-	for len(c) > 0 {
-		n := 1
-		for n < len(c) && c[n].Matrix == c[0].Matrix {
-			n++
+	for k := 1; k < len(c); k++ {
+		if c[k].Matrix < c[k-1].Matrix {
+			slices.SortFunc(c, func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) })
+			break
 		}
-		slices.SortFunc(c[:n], byPlace)
-		for k := 1; k < n; k++ {
-			if a, b := c[k-1], c[k]; byPlace(a, b) == 0 {
-				return Errorf(max(a.Line, b.Line), "duplicate entry: %s is also given on line %d", name(a), min(a.Line, b.Line))
+	}
+	for len(c) > 0 {
+		n, ascending := 1, true
+		for ; n < len(c) && c[n].Matrix == c[0].Matrix; n++ {
+			ascending = ascending && c[n-1].place() < c[n].place()
+		}
+		if !ascending {
+			if err := c[:n].sortMatrix(name); err != nil {
+				return err
 			}
 		}
 		c = c[n:]
+	}
+	return nil
+}
+
+func (c *Cell) place() int64 { return int64(c.Row)<<32 | int64(c.Col) }
+
+func (c Cells) sortMatrix(name func(Cell) string) error {
+	if len(c) > 16 {
+		slices.SortFunc(c, func(a, b Cell) int { return cmp.Compare(a.place(), b.place()) })
+	}
+	// Most columns of an MPS file are short, and insertion sorts them faster.
+	for k := 1; k < len(c); k++ {
+		for i := k; i > 0 && c[i].place() < c[i-1].place(); i-- {
+			c[i], c[i-1] = c[i-1], c[i]
+		}
+	}
+	for k := 1; k < len(c); k++ {
+		if a, b := &c[k-1], &c[k]; a.place() == b.place() {
+			return Errorf(max(a.Line, b.Line), "duplicate entry: %s is also given on line %d", name(*a), min(a.Line, b.Line))
+		}
 	}
 	return nil
 }

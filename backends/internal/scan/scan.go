@@ -79,6 +79,9 @@ func Errorf(line int32, format string, args ...any) error {
 // Float parses a number, whose exponent may be Fortran's D. One that
 // overflows is returned as an infinity.
 func Float(token []byte) (float64, bool) {
+	if v, ok := shortDecimal(token); ok {
+		return v, true
+	}
 	var buffer [32]byte
 	for i, c := range token {
 		if c|0x20 == 'd' {
@@ -89,6 +92,34 @@ func Float(token []byte) (float64, bool) {
 	}
 	v, err := strconv.ParseFloat(string(token), 64)
 	return v, err == nil || math.IsInf(v, 0)
+}
+
+// powersOfTen are exact.
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// shortDecimal parses the commonest numbers, those of up to 15 digits and no
+// exponent. One division of two exact values rounds them correctly.
+func shortDecimal(token []byte) (float64, bool) {
+	sign := 1.0
+	if len(token) > 0 && token[0] == '-' {
+		sign, token = -1, token[1:]
+	}
+	if len(token) > len(powersOfTen)-1 {
+		return 0, false
+	}
+	mantissa, point := int64(0), len(token)
+	for i, c := range token {
+		switch {
+		case c-'0' <= 9:
+			mantissa = 10*mantissa + int64(c-'0')
+		case c == '.' && point == len(token):
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	decimals := max(len(token)-1-point, 0)
+	return sign * float64(mantissa) / powersOfTen[decimals], point+decimals > 0
 }
 
 // Finite reports whether v is neither NaN nor infinite.
