@@ -131,10 +131,11 @@ func (b expanded) diagonalActivity(constant float64, weights []float64) []float6
 	return activity
 }
 
-// inner returns the inner product of t's matrix with the full symmetric x.
+// inner returns the inner product of t's matrix with the symmetric x, of
+// which unit atoms read only the upper triangle.
 func (b expanded) inner(t Term, x dense.Matrix) float64 {
 	if int(max(t.A, t.B)) < b.Order {
-		return t.Coef * x.At(int(t.A), int(t.B))
+		return t.Coef * x.At(int(min(t.A, t.B)), int(max(t.A, t.B)))
 	}
 	short, long := b.factors(t)
 	sum := 0.0

@@ -2,6 +2,9 @@ package conic
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/internal/dense"
 )
@@ -10,40 +13,68 @@ import (
 const rounding = 1e-13
 
 // psdDeficit returns the least t among 0, first, 10·first, ... for which
-// a + t·diag(weights) is positive definite, up to rounding. The symmetric a
-// is workspace, and is restored.
+// a + t·diag(weights) is positive definite, up to rounding. It reads the upper
+// triangle of a.
 func psdDeficit(a dense.Matrix, weights []float64, first float64) float64 {
-	diagonal := make([]float64, a.Rows)
-	for i := range diagonal {
-		diagonal[i] = a.At(i, i)
-	}
-	for t := 0.0; t < math.MaxFloat64; t = max(10*t, first, 1/MaxMagnitude) {
-		for i, d := range diagonal {
-			a.Set(i, i, d+rounding*math.Abs(d)+t*weights[i]+1/MaxMagnitude)
-		}
-		definite := dense.Cholesky(a)
-		for i, d := range diagonal {
-			a.Set(i, i, d)
-		}
-		dense.TransposeInPlace(a)
-		dense.Mirror(a)
-		if definite {
-			return t
+	// Rows with nothing off the diagonal need no factorisation.
+	joined := make([]bool, a.Rows)
+	for i := range a.Rows {
+		for j, v := range a.Row(i)[i+1:] {
+			if v != 0 {
+				joined[i], joined[i+1+j] = true, true
+			}
 		}
 	}
-	return math.Inf(1)
+	var rows []int // backwards, which turns the upper triangle into a lower one
+	for i, yes := range slices.Backward(joined) {
+		if yes {
+			rows = append(rows, i)
+		}
+	}
+	work := dense.New(len(rows), len(rows))
+	definite := func(t float64) bool {
+		shifted := func(i int) float64 {
+			return a.At(i, i) + rounding*math.Abs(a.At(i, i)) + t*weights[i] + 1/MaxMagnitude
+		}
+		for i := range a.Rows {
+			if !(shifted(i) > 0) {
+				return false
+			}
+		}
+		for k, i := range rows {
+			from, to := a.Row(i), work.Row(k)
+			for l, j := range rows[:k] {
+				to[l] = from[j]
+			}
+			to[k] = shifted(i)
+		}
+		return dense.Cholesky(work)
+	}
+	t := 0.0
+	for !definite(t) && !math.IsInf(t, 1) {
+		t = max(10*t, first, 1/MaxMagnitude)
+	}
+	return t
 }
 
-// shiftIntoCone adds to the symmetric x a multiple of the identity that makes
-// it PSD, and nothing if it already is.
-func shiftIntoCone(x dense.Matrix) {
-	ones := make([]float64, x.Rows)
-	for i := range ones {
-		ones[i] = 1
+// intoCone returns x plus a multiple of the identity that makes it PSD, which
+// is none if it already is. Only the upper triangle is set unless full is true.
+func intoCone(x *mat.SymDense, full bool) dense.Matrix {
+	raw := x.RawSymmetric()
+	upper := dense.Matrix{Rows: raw.N, Cols: raw.N, Stride: raw.Stride, Data: raw.Data}
+	size := 0.0
+	for i := range raw.N {
+		size = max(size, math.Abs(upper.At(i, i)))
 	}
-	if shift := psdDeficit(x, ones, rounding*largest(x.Data)); shift > 0 {
-		for i := range ones {
-			x.Set(i, i, x.At(i, i)+shift)
-		}
+	shift := psdDeficit(upper, slices.Repeat([]float64{1}, raw.N), rounding*size)
+	if shift == 0 && !full {
+		return upper
 	}
+	shifted := dense.New(raw.N, raw.N)
+	dense.Transpose(shifted, upper)
+	dense.Mirror(shifted)
+	for i := range raw.N {
+		shifted.Row(i)[i] += shift
+	}
+	return shifted
 }

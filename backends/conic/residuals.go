@@ -6,8 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/reins/reins/internal/dense"
 )
 
 // The weight of the constraints' constants: a ray ignores them.
@@ -21,17 +19,19 @@ type meter struct {
 	*Problem
 	lmis, psd           []expanded
 	rowNorm, columnNorm []float64 // the largest coefficient in each row, and of each variable
+	curvature           []float64 // the diagonal of P
 }
 
 func newMeter(p *Problem) *meter {
 	m := &meter{Problem: p, rowNorm: make([]float64, len(p.B)), columnNorm: make([]float64, len(p.Q))}
+	m.curvature = make([]float64, len(p.Q))
 	eachEntry(&p.A, func(i, j int, v float64) {
 		m.rowNorm[i] = max(m.rowNorm[i], math.Abs(v))
 		m.columnNorm[j] = max(m.columnNorm[j], math.Abs(v))
 	})
 	eachEntry(&p.P, func(i, j int, v float64) {
 		if i == j {
-			m.columnNorm[j] = max(m.columnNorm[j], v)
+			m.curvature[j], m.columnNorm[j] = v, max(m.columnNorm[j], v)
 		}
 	})
 	m.lmis, m.psd = expandAll(p.LMIs, m.columnNorm), expandAll(p.PSD, m.rowNorm)
@@ -116,9 +116,7 @@ func (m *meter) primal(s *Solution, constant float64) *side {
 	if constant == ray && len(m.P.Value) > 0 {
 		px := newSums(0, m.Q)
 		px.addQuadratic(&m.P, s.X)
-		curvature := make([]float64, len(m.Q))
-		eachEntry(&m.P, func(i, _ int, v float64) { curvature[i] = max(curvature[i], math.Abs(v)) })
-		out.addEquations(px, curvature, len(m.Q))
+		out.addEquations(px, m.curvature, len(m.Q))
 	}
 	return out
 }
@@ -138,7 +136,10 @@ func (m *meter) dual(s *Solution, constant float64) *side {
 	columns := newSums(0, m.Q)
 	if constant == point {
 		columns.addQuadratic(&m.P, s.X)
-		out.ceiling = max(out.ceiling, 1+largest(columns.value))
+		for j, px := range columns.value {
+			// Where Px vanishes at the optimum, P itself sets the scale.
+			out.gradientNorm = max(out.gradientNorm, math.Abs(px), min(m.curvature[j], 1))
+		}
 		for j, q := range m.Q {
 			columns.add(j, q)
 		}
@@ -161,13 +162,7 @@ func coneDeficit(tv []float64) float64 { return floats.Norm(tv[1:], 2) - tv[0] }
 // each X moved into the PSD cone.
 func (s *side) subtractBlocks(dst sums, blocks []expanded, matrices []*mat.SymDense) {
 	for k, b := range blocks {
-		x := dense.New(b.Order, b.Order)
-		for i := range b.Order {
-			copy(x.Row(i)[i:], upperRow(matrices[k], i))
-		}
-		dense.TransposeInPlace(x)
-		dense.Mirror(x)
-		shiftIntoCone(x)
+		x := intoCone(matrices[k], b.Atoms.Cols() > 0)
 		for _, t := range b.Terms {
 			dst.add(int(t.Index), -b.inner(t, x))
 		}

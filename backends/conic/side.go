@@ -1,6 +1,7 @@
 package conic
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,7 +12,7 @@ type side struct {
 	constant float64 // point or ray
 
 	constantNorm float64 // the largest constant in the constraints
-	ceiling      float64 // of a point's yardsticks
+	gradientNorm float64 // of Px, which the dual equations count among their constants
 
 	cost, costActivity float64   // the linear objective of this side's variables
 	residual           []float64 // of the equations
@@ -47,7 +48,6 @@ func newSide(constant float64, constants []float64, blocks []expanded) *side {
 	for _, b := range blocks {
 		s.constantNorm = max(s.constantNorm, b.largestTerm(b.Const))
 	}
-	s.ceiling = 1 + s.constantNorm
 	return s
 }
 
@@ -101,9 +101,12 @@ func (s *side) worst(resolution float64, yardstick func(row) float64) float64 {
 
 // pointError measures each violation against its row's activity, so that the
 // units of a row do not matter. The yardstick is never more than 1 plus the
-// largest constant, so that a huge solution excuses nothing.
+// largest constant, so that a huge solution excuses nothing. If all constants
+// are small its floor shrinks with them, so that P ⪰ 1e-9·I is not met by P = 0.
 func (s *side) pointError(resolution float64) float64 {
-	return s.worst(resolution, func(r row) float64 { return min(max(r.unit, r.activity), s.ceiling) })
+	size := max(s.constantNorm, s.gradientNorm)
+	floor := min(cmp.Or(size, 1), 1)
+	return s.worst(resolution, func(r row) float64 { return min(max(floor*r.unit, r.activity), 1+size) })
 }
 
 // certificateError rates a ray against reach, the size that the data suggest

@@ -36,7 +36,7 @@ func newKKT(pattern *kktPattern, a *analysis, headroom sides[float64]) *kkt {
 	zeros := func() []float64 { return make([]float64, pattern.N) }
 	k := &kkt{
 		kktPattern: pattern, factor: a.factor, diagonal: make([]float64, len(pattern.index)),
-		strength: regularization{tune("ABS", 1e-9), tune("REL", 1e-15)}, units: filled(pattern.N, 1),
+		strength: regularization{tune("ABS", 1e-9), tune("REL", 4e-15)}, units: filled(pattern.N, 1),
 		added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: [2][]float64{zeros(), zeros()},
 	}
 	for _, members := range pattern.Cliques {

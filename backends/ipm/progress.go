@@ -1,6 +1,7 @@
 package ipm
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,6 +30,7 @@ func (s *solver) measureConstants() {
 	p, norm := s.p, &s.constantNorm
 	norm.primal = p.scale.primal * unscaledNorm(p.b, p.scale.w[len(p.q):])
 	norm.dual = p.scale.dual * unscaledNorm(p.q, p.scale.w)
+	raise(&norm.dual, min(maxNorm(s.source.P.Value), 1))
 	for _, t := range []struct {
 		blocks []conic.Block
 		norm   *float64
@@ -40,6 +42,9 @@ func (s *solver) measureConstants() {
 		}
 	}
 }
+
+// yardstick is what a residual is measured against, given the largest constant.
+func yardstick(norm float64) float64 { return min(cmp.Or(norm, 1), 1) + norm }
 
 func (s *solver) assess() progress {
 	at, p, scale := &s.at, s.p, &s.p.scale
@@ -57,8 +62,8 @@ func (s *solver) assess() progress {
 		max(scale.primal*unscaledNorm(at.r[v:], scale.w[v:]), at.blockResidual.primal),
 		max(scale.dual*unscaledNorm(at.r[:v], scale.w), at.blockResidual.dual),
 	}
-	now.residual.primal = residual.primal / (at.tau * (1 + s.constantNorm.primal))
-	now.residual.dual = residual.dual / (at.tau * (1 + max(s.constantNorm.dual, scale.dual*unscaledNorm(at.px, scale.w)/at.tau)))
+	now.residual.primal = residual.primal / (at.tau * yardstick(s.constantNorm.primal))
+	now.residual.dual = residual.dual / (at.tau * yardstick(max(s.constantNorm.dual, scale.dual*unscaledNorm(at.px, scale.w)/at.tau)))
 
 	now.ray = sides[float64]{math.Inf(1), math.Inf(1)}
 	if cost.primal < 0 {

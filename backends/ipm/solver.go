@@ -70,7 +70,7 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept, p.headroom))
 	s.estimateCosts(kept.symbolic)
 	if s.leastSigma = tune("SL", 1e-10); len(p.blocks) > 0 {
-		s.leastSigma = tune("SM", 0.01)
+		s.leastSigma = tune("SM", 0.02)
 	}
 	if !p.roomy {
 		s.embed()

@@ -71,7 +71,7 @@ func (s *solver) allowedDefect() []float64 {
 		r, units, dst := of.of(at.r), of.of(p.scale.w), of.of(s.allowed)
 		accepted := tune("RT", 0.1) * s.tolerance * at.tau
 		scaled := max(tune("RF", 0.1)*math.Sqrt(dense.Dot(r, r)), accepted/headroom)
-		unscaled := max(tune("RU2", 0.3)*unscaledNorm(r, units), 3*accepted*(1+constantNorm)/scale)
+		unscaled := max(tune("RU2", 0.3)*unscaledNorm(r, units), 3*accepted*yardstick(constantNorm)/scale)
 		for i, unit := range units {
 			dst[i] = max(min(scaled, unscaled*unit), 1e-16*at.tau/headroom)
 		}
