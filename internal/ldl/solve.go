@@ -10,7 +10,7 @@ import (
 // loops through its indices, or by dense kernels on a gathered vector.
 const (
 	linkHeight  = 8  // the tallest panel that is kept as links
-	gatherWidth = 24 // the narrowest panel that is gathered
+	gatherWidth = 40 // the narrowest panel that is gathered
 	blockRows   = 4  // rows that the loops take at once
 )
 
