@@ -110,6 +110,7 @@ func (f *Factor) runTask(worker, i int) {
 		f.factorSubtrees(w, panels)
 	case factorHead:
 		p := &panels[0]
+		f.applyUpdates(w, p, t.updates, t.columns)
 		applyProducts(f.values, f.s.products[p.products.lo:p.products.hi])
 		f.factorPanel(w, p, t.columns.hi)
 	case solveTail:

@@ -9,7 +9,8 @@ import (
 // The factorization runs as a fixed list of stages, whose tasks are independent.
 // First each batch of small subtrees is factored by one task. The panels above
 // them follow level by level: their triangles, the rest of their rows, and then
-// their updates of all later panels. Nothing here depends on the number of threads.
+// their updates of all later panels. A triangle is serial work, so where it can
+// it joins the updates of the level before. Nothing here depends on the number of threads.
 
 const (
 	// parallelCost is the least cost that pays for waking the workers.
@@ -20,8 +21,6 @@ const (
 	stageTasks = 16
 	// taskColumns is the unit in which the columns of a panel are shared out.
 	taskColumns = 96
-	// maxProducts is the most multiply-adds that a panel's updates are spelt out as.
-	maxProducts = 55
 )
 
 type stage struct {
@@ -33,7 +32,7 @@ type taskKind uint8
 
 const (
 	factorSubtrees taskKind = iota // apply the updates of each panel and factor it
-	factorHead                     // apply a panel's products and factor its first columns
+	factorHead                     // apply a panel's products and last updates to its first columns, and factor those
 	solveTail                      // finish some of its other columns
 	updateColumns                  // apply some updates to some columns
 )
@@ -43,16 +42,6 @@ type task struct {
 	panels           span
 	columns, updates span // for the kinds that work on one panel
 }
-
-// An update subtracts from a target panel the contribution of an earlier one.
-type update struct {
-	source  int32
-	columns span // of the source, at which the target's own indices stand
-}
-
-// A product is one multiply-add of an update, by the offsets of its values:
-// target -= left·pivot·right. A flat list of them spares the smallest panels all loops.
-type product struct{ target, left, pivot, right int32 }
 
 // batchSubtrees lists the supernodes in batches of whole subtrees of similar
 // cost. The last batch has the supernodes above them.
@@ -139,37 +128,53 @@ func (s *Symbolic) plan(subtrees []span) {
 			pending[l] = append(pending[l], task{kind: updateColumns, panels: span{t, t + 1}, updates: span{lo, u.lo}})
 		}
 	}
+	early := make([]bool, len(s.panels)) // the triangle goes with the level before
 	for l := range depth + 1 {
 		if l > 0 {
-			s.planFactors(levels.at(l))
+			s.planFactors(levels.at(l), early)
 		}
-		s.planUpdates(pending[l])
+		for _, t := range pending[l] {
+			target := t.panels.lo
+			p := &s.panels[target]
+			early[target] = level[target] == l+1 && p.products.len() == 0 && sharesColumns(p, len(levels.at(l+1)))
+		}
+		s.planUpdates(pending[l], early)
 	}
 }
 
+// tailCost is the cost of the columns to the right of a panel's triangle.
+func tailCost(p *panel) float64 { return float64(p.width*p.width) * float64(p.height-p.width) }
+
+// sharesColumns reports whether several tasks factor a panel, on a level of that many.
+func sharesColumns(p *panel, panels int) bool {
+	return tailCost(p) > parallelCost/2 && panels < stageTasks
+}
+
 // planFactors adds the stages that factor the panels of one level.
-func (s *Symbolic) planFactors(panels []int32) {
+func (s *Symbolic) planFactors(panels []int32, early []bool) {
 	var heads, tails stage
 	for _, t := range panels {
 		p := &s.panels[t]
-		w := float64(p.width)
 		head := task{kind: factorHead, panels: span{t, t + 1}, columns: span{0, p.height}}
-		if cost := w * w * float64(p.height-p.width); cost > parallelCost && len(panels) < stageTasks {
+		if sharesColumns(p, len(panels)) {
 			head.columns.hi = p.width
 			tails.share(task{kind: solveTail, panels: head.panels}, span{p.width, p.height}, stageTasks)
-			tails.cost += cost
+			tails.cost += tailCost(p)
 		}
-		heads.tasks = append(heads.tasks, head)
-		heads.cost += (w+scalarCost)*w*float64(head.columns.hi) + scalarCost*float64(p.products.len())
+		if !early[t] {
+			heads.tasks = append(heads.tasks, head)
+			heads.cost += float64(p.width+scalarCost)*float64(p.width*head.columns.hi) + scalarCost*float64(p.products.len())
+		}
 	}
 	s.addStage(heads)
 	s.addStage(tails)
 }
 
-// planUpdates adds the stage that applies the updates from one level.
-func (s *Symbolic) planUpdates(targets []task) {
+// planUpdates adds the stage that applies the updates from one level, the longest tasks first.
+func (s *Symbolic) planUpdates(targets []task, early []bool) {
 	var st stage
 	cost := make([]float64, len(targets))
+	byCost := make([]int, len(targets))
 	for k, t := range targets {
 		for _, u := range s.updates[t.updates.lo:t.updates.hi] {
 			source := &s.panels[u.source]
@@ -177,16 +182,22 @@ func (s *Symbolic) planUpdates(targets []task) {
 			cost[k] += panelCost + entries*float64(2*source.width+scalarCost/2)
 		}
 		st.cost += cost[k]
-	}
-	byCost := make([]int, len(targets))
-	for k := range byCost {
 		byCost[k] = k
+		if early[t.panels.lo] {
+			t.kind, t.columns = factorHead, span{0, s.panels[t.panels.lo].width}
+			st.tasks = append(st.tasks, t)
+		}
 	}
 	slices.SortStableFunc(byCost, func(a, b int) int { return cmp.Compare(cost[b], cost[a]) })
 	grain := max(st.cost/stageTasks, parallelCost/2)
 	for _, k := range byCost {
 		t := targets[k]
-		st.share(t, span{0, s.panels[t.panels.lo].height}, int32(math.Ceil(cost[k]/grain)))
+		p := &s.panels[t.panels.lo]
+		columns := span{0, p.height}
+		if early[t.panels.lo] {
+			columns.lo = p.width
+		}
+		st.share(t, columns, int32(math.Ceil(cost[k]/grain)))
 	}
 	s.addStage(st)
 }
@@ -204,72 +215,5 @@ func (st *stage) share(t task, columns span, copies int32) {
 func (s *Symbolic) addStage(st stage) {
 	if len(st.tasks) > 0 {
 		s.stages = append(s.stages, st)
-	}
-}
-
-// spelt reports whether the updates from p are kept as products.
-func (s *Symbolic) spelt(p *panel) bool {
-	below := int(p.height - p.width)
-	return int(p.width)*below*(below+1)/2 <= maxProducts && s.size <= math.MaxInt32
-}
-
-// listUpdates gives each panel its updates and products, in the order of the sources.
-func (s *Symbolic) listUpdates(sources []int32) {
-	s.eachUpdate(sources, func(target *panel, u update) {
-		if source := &s.panels[u.source]; s.spelt(source) {
-			rows := int32(u.columns.len())
-			target.products.hi += source.width * (rows*(source.height-u.columns.lo) - rows*(rows-1)/2)
-		} else {
-			target.updates.hi++
-		}
-	})
-	var products, updates int32
-	for t := range s.panels {
-		p := &s.panels[t]
-		p.products, products = span{products, products}, products+p.products.hi
-		p.updates, updates = span{updates, updates}, updates+p.updates.hi
-	}
-	s.products, s.updates = make([]product, products), make([]update, updates)
-	s.eachUpdate(sources, func(target *panel, u update) {
-		if source := &s.panels[u.source]; s.spelt(source) {
-			s.spell(target, source, u.columns)
-		} else {
-			s.updates[target.updates.hi] = u
-			target.updates.hi++
-		}
-	})
-}
-
-func (s *Symbolic) eachUpdate(sources []int32, visit func(target *panel, u update)) {
-	for _, source := range sources {
-		p := &s.panels[source]
-		indices := s.indicesOf(p)
-		for lo := p.width; lo < p.height; {
-			t, hi := s.panelOf[indices[lo]], lo+1
-			for hi < p.height && s.panelOf[indices[hi]] == t {
-				hi++
-			}
-			visit(&s.panels[t], update{source: source, columns: span{lo, hi}})
-			lo = hi
-		}
-	}
-}
-
-// spell appends one update to the products of its target.
-func (s *Symbolic) spell(target, source *panel, columns span) {
-	indices, targetIndices := s.indicesOf(source), s.indicesOf(target)
-	for right := columns.lo; right < source.height; right++ {
-		place := s.rank[indices[right]] - target.first
-		if right >= columns.hi {
-			place = target.width + int32(s.search(targetIndices[target.width:], indices[right]))
-		}
-		for left := columns.lo; left <= min(right, columns.hi-1); left++ {
-			at := int32(target.values) + (s.rank[indices[left]]-target.first)*target.height + place
-			for k := range source.width {
-				row := int32(source.values) + k*source.height
-				s.products[target.products.hi] = product{target: at, left: row + left, pivot: row + k, right: row + right}
-				target.products.hi++
-			}
-		}
 	}
 }

@@ -11,6 +11,9 @@ const (
 
 // applyUpdates applies updates to some columns of their target.
 func (f *Factor) applyUpdates(w *workspace, target *panel, updates, columns span) {
+	if updates.len() == 0 {
+		return
+	}
 	s := f.s
 	targetIndices := s.indicesOf(target)
 	locate(w.place, targetIndices[:target.width], 0)
