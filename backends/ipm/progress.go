@@ -9,6 +9,11 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
+const (
+	notableProgress = 0.6
+	farFromAnswer   = 1e-2
+)
+
 // progress rates a point in the original's units. These cheap measures decide
 // when to ask conic.Check, which alone decides the outcome.
 type progress struct {
@@ -151,8 +156,8 @@ type record struct {
 	saved     point
 	checked   int // the last iteration whose point failed the check
 
-	merit    float64 // the least error of any kind of answer
-	improved int     // when that last fell notably
+	marks    [2]float64 // the error as a point and as a ray, when each last fell notably
+	improved int        // the last iteration that made progress
 }
 
 // track records the best point, and returns the number of iterations since the
@@ -164,9 +169,14 @@ func (s *solver) track(now progress) (idle int) {
 	} else if best.iteration == s.iterations-1 {
 		s.savePrevious()
 	}
-	merit := min(now.worst(), now.ray.primal, now.ray.dual)
-	if s.iterations == 0 || merit < tune("PI", 0.6)*best.merit || best.merit > 1e-2 {
-		best.merit, best.improved = merit, s.iterations
+	ray := min(now.ray.primal, now.ray.dual)
+	for kind, value := range [...]float64{now.worst(), ray} {
+		if s.iterations == 0 || value < notableProgress*best.marks[kind] {
+			best.marks[kind], best.improved = value, s.iterations
+		}
+	}
+	if min(best.error, ray) > farFromAnswer {
+		best.improved = s.iterations
 	}
 	return s.iterations - best.improved
 }

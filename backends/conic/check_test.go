@@ -1,0 +1,125 @@
+package conic_test
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/backends/backendtest"
+	"github.com/reins/reins/backends/conic"
+)
+
+var mixed = backendtest.Shape{
+	Variables: 7, Equalities: 2, Inequalities: 5, SOC: []int{3}, LMIs: []int{4}, PSD: []int{3}, Quadratic: true, Factored: true,
+}
+
+func TestCheckUpholdsTrueAnswers(t *testing.T) {
+	for seed := range uint64(20) {
+		for _, draw := range []func(uint64, backendtest.Shape) backendtest.Case{backendtest.Feasible, backendtest.Infeasible, backendtest.Unbounded} {
+			c := draw(seed, mixed)
+			for _, p := range []*conic.Problem{c.Problem, c.Problem.Flatten()} {
+				r := conic.Check(p, c.Witness, 0)
+				if r.Status != c.Status {
+					t.Fatalf("seed %d: got %s (%s), want %s", seed, r.Status, r.Reason, c.Status)
+				}
+				if c.Status != conic.Optimal {
+					continue
+				}
+				if math.Abs(r.Objective-c.Objective) > 1e-9 {
+					t.Errorf("seed %d: objective %v, want %v", seed, r.Objective, c.Objective)
+				}
+				for i, e := range r.DIMACS {
+					if !(math.Abs(e) < 1e-7) {
+						t.Errorf("seed %d: DIMACS error %d is %v", seed, i+1, e)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestCheckRejectsSpoiledOptima(t *testing.T) {
+	shift := func(m *mat.SymDense, by float64) { m.SetSym(0, 0, m.At(0, 0)+by) }
+	for name, spoil := range map[string]func(*conic.Solution){
+		"variable":        func(s *conic.Solution) { s.X[0] += 0.1 },
+		"multiplier":      func(s *conic.Solution) { s.Y[0] += 0.1 },
+		"PSD variable":    func(s *conic.Solution) { shift(s.PSD[0], -0.1) },
+		"LMI multiplier":  func(s *conic.Solution) { shift(s.Z[0], 0.1) },
+		"NaN":             func(s *conic.Solution) { s.Y[1] = math.NaN() },
+		"infinite matrix": func(s *conic.Solution) { shift(s.Z[0], math.Inf(1)) },
+		"short vector":    func(s *conic.Solution) { s.X = s.X[1:] },
+		"missing matrix":  func(s *conic.Solution) { s.PSD[0] = nil },
+		"wrong order":     func(s *conic.Solution) { s.Z[0] = mat.NewSymDense(2, nil) },
+		"called a ray":    func(s *conic.Solution) { s.Claim = conic.Unbounded },
+		"called a proof":  func(s *conic.Solution) { s.Claim = conic.Infeasible },
+	} {
+		c := backendtest.Feasible(1, mixed)
+		spoil(c.Witness)
+		if r := conic.Check(c.Problem, c.Witness, 0); r.Status != conic.Unknown || r.Reason == "" {
+			t.Errorf("%s: got %s with reason %q", name, r.Status, r.Reason)
+		}
+	}
+}
+
+// inequalities returns the problem of minimising q'x subject to rows·x ≤ b.
+func inequalities(q, b []float64, rows ...[]float64) *conic.Problem {
+	var entries []conic.Entry
+	for i, row := range rows {
+		for j, v := range row {
+			entries = append(entries, conic.Entry{Row: int32(i), Col: int32(j), Value: v})
+		}
+	}
+	return &conic.Problem{Q: q, B: b, A: conic.NewColumns(len(b), len(q), entries), Cones: conic.Cones{Nonneg: len(b)}}
+}
+
+// Each of these would pass a check on norms alone.
+func TestCheckIsNotFooledByScale(t *testing.T) {
+	type values = []float64
+	tinyMargin := &conic.Problem{Q: values{0}, LMIs: []conic.Block{{
+		Order: 2, Const: []conic.Term{{A: 0, B: 0, Coef: -1e-9}, {A: 1, B: 1, Coef: -1e-9}},
+		Terms: []conic.Term{{A: 0, B: 0, Coef: 1}, {A: 1, B: 1, Coef: -1}},
+	}}}
+	for _, c := range []struct {
+		name string
+		p    *conic.Problem
+		s    conic.Solution
+	}{
+		{"a huge bound hides a violation", inequalities(values{0}, values{-1, 1e12}, values{-1}, values{1}),
+			conic.Solution{Claim: conic.Optimal, X: values{0}, Y: values{0, 0}}},
+		{"a huge point hides a violation", inequalities(values{0, 0}, values{-1, 0}, values{-1, 1}, values{1, -1}),
+			conic.Solution{Claim: conic.Optimal, X: values{1e9, 1e9}, Y: values{0, 0}}},
+		{"a tiny row is ignored", inequalities(values{0}, values{-1e-9, 5}, values{-1e-9}, values{1}),
+			conic.Solution{Claim: conic.Optimal, X: values{0}, Y: values{0, 0}}},
+		{"a tiny margin is ignored", tinyMargin,
+			conic.Solution{Claim: conic.Optimal, X: values{0}, Z: []*mat.SymDense{mat.NewSymDense(2, nil)}}},
+		{"a negative multiplier closes the gap", inequalities(values{1}, values{1, 0}, values{1}, values{-1}),
+			conic.Solution{Claim: conic.Optimal, X: values{1}, Y: values{-1, 0}}},
+		{"a large solution passes for none", inequalities(values{1}, values{-1e9}, values{-1}),
+			conic.Solution{Claim: conic.Infeasible, Y: values{1}}},
+		{"a small column passes for none", inequalities(values{0, 0}, values{-1, 0}, values{-1e-9, -1}, values{0, 1}),
+			conic.Solution{Claim: conic.Infeasible, Y: values{1, 1}}},
+		{"a large cost passes for a ray", inequalities(values{-1e9}, values{1}, values{1}),
+			conic.Solution{Claim: conic.Unbounded, X: values{1}}},
+		{"zero passes for a ray", inequalities(values{1}, values{1}, values{1}),
+			conic.Solution{Claim: conic.Unbounded, X: values{0}}},
+	} {
+		if r := conic.Check(c.p, &c.s, 0); r.Status != conic.Unknown {
+			t.Errorf("%s: got %s", c.name, r.Status)
+		}
+	}
+}
+
+func TestCheckGradesByTolerance(t *testing.T) {
+	p := inequalities([]float64{1}, []float64{-1}, []float64{-1})
+	s := &conic.Solution{X: []float64{1 + 1e-5}, Y: []float64{1}}
+	if got := conic.Check(p, s, 0).Status; got != conic.Inaccurate {
+		t.Errorf("at the default tolerance: got %s", got)
+	}
+	if got := conic.Check(p, s, 1e-5).Status; got != conic.Optimal {
+		t.Errorf("at a loose tolerance: got %s", got)
+	}
+	if got := conic.Check(p, nil, 0).Status; got != conic.Unknown {
+		t.Errorf("with no solution: got %s", got)
+	}
+}
