@@ -36,8 +36,10 @@ func (j *job) solveQP() {
 		return
 	}
 	j.seekRay(s)
+	if !j.settled() {
+		j.offerPoint(s.x(m), s.prices(m)) // the answer if the barrier is stopped
+	}
 	if floats.Norm(m.x(), math.Inf(1)) > largestBarrierPoint {
-		j.offerPoint(s.x(m), s.prices(m))
 		j.crossover()
 		return
 	}

@@ -67,6 +67,7 @@ func spellings() map[string]string {
 			return fmt.Sprintf("%-72s00000010", s)
 		}),
 		"names with spaces":  edited("_", " ", "sum1", "s m1"),
+		"long names":         edited("x_x", "the_first_column", "y_y", "the_first_column_not", "sum1", "cost_and_more", "cost", "cost_and_less"),
 		"no set names":       edited("RHS       ", "          ", "RNG", "   ", "BND", "   "),
 		"Windows":            "\ufeff" + edited("\n", "\r\n"),
 		"comments":           "* one\n\n" + edited("RANGES", "* two\nRANGES", "y_y       sum1      1", "y_y sum1 1 $ three"),
