@@ -24,7 +24,7 @@ func TestValidateNamesTheCause(t *testing.T) {
 		{"linear cost: entry 2: NaN", func(p *conic.Problem) { p.Q[2] = math.NaN() }},
 		{"right-hand side: entry 0: 1e+200 is beyond", func(p *conic.Problem) { p.B[0] = 1e200 }},
 		{"they cover 11 rows of 10", func(p *conic.Problem) { p.Cones.Zero++ }},
-		{"second-order cone 0 has size 0", func(p *conic.Problem) { p.Cones.SOC[0] = 0 }},
+		{"second-order cone 0 has size 0", func(p *conic.Problem) { p.Cones.SOC = []int{0} }},
 		{"is 10×7 and should be 10×8", func(p *conic.Problem) { p.Q = append(p.Q, 0) }},
 		{"row 99 is out of range", func(p *conic.Problem) { p.A.Index[0] = 99 }},
 		{"column 0 ends out of order", func(p *conic.Problem) { p.A.Start[1] = 9999 }},
