@@ -24,12 +24,12 @@ linters:
       rules:
         plumbing:
           list-mode: lax
-          files: ["**/internal/files/*.go", "**/internal/parallel/*.go", "**/internal/proc/*.go", "!$test"]
+          files: ["${base-path}/internal/collector/*.go", "${base-path}/internal/files/*.go", "${base-path}/internal/parallel/*.go", "${base-path}/internal/proc/*.go", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/, desc: plumbing stands alone}
         linear-algebra:
           list-mode: lax
-          files: ["**/internal/dense/*.go", "**/internal/ldl/*.go", "!$test"]
+          files: ["${base-path}/internal/dense/*.go", "${base-path}/internal/ldl/*.go", "!$test"]
           allow:
             - github.com/reins/reins/internal/dense
             - github.com/reins/reins/internal/parallel
@@ -37,7 +37,7 @@ linters:
             - {pkg: github.com/reins/reins/, desc: linear algebra comes first}
         conic:
           list-mode: lax
-          files: ["**/backends/conic/*.go", "!$test"]
+          files: ["${base-path}/backends/conic/*.go", "!$test"]
           allow:
             - github.com/reins/reins/internal/dense
             - github.com/reins/reins/internal/files
@@ -47,7 +47,7 @@ linters:
             - {pkg: github.com/reins/reins/, desc: the canonical form comes before backends}
         contract:
           list-mode: lax
-          files: ["**/backends/*.go", "!$test"]
+          files: ["${base-path}/backends/*.go", "!$test"]
           allow:
             - github.com/reins/reins/backends/conic
             - github.com/reins/reins/internal/dense
@@ -58,7 +58,7 @@ linters:
             - {pkg: github.com/reins/reins/, desc: the contract names no backend}
         backends:
           list-mode: lax
-          files: ["**/backends/*/**", "!$test"]
+          files: ["${base-path}/backends/*/**", "!$test"]
           allow:
             - github.com/reins/reins/backends
             - github.com/reins/reins/internal/dense
@@ -70,7 +70,7 @@ linters:
             - {pkg: github.com/reins/reins/, desc: backends come before plugins and models}
         plugins:
           list-mode: lax
-          files: ["**/plugins/**", "!$test"]
+          files: ["${base-path}/plugins/**", "!$test"]
           allow:
             - github.com/reins/reins/backends
             - github.com/reins/reins/internal/dense
@@ -78,12 +78,13 @@ linters:
             - github.com/reins/reins/internal/ldl
             - github.com/reins/reins/internal/parallel
             - github.com/reins/reins/internal/proc
+            - github.com/reins/reins/internal/collector
             - github.com/reins/reins/plugins
           deny:
             - {pkg: github.com/reins/reins/, desc: plugins come before models}
         modeling:
           list-mode: lax
-          files: ["**/modeling/**", "!$test"]
+          files: ["${base-path}/modeling/**", "!$test"]
           allow:
             - github.com/reins/reins/backends$
             - github.com/reins/reins/backends/conic
@@ -96,7 +97,7 @@ linters:
             - {pkg: github.com/reins/reins/, desc: modeling names no backend and comes before ren}
         ren:
           list-mode: lax
-          files: ["**/ren/**", "!$test"]
+          files: ["${base-path}/ren/**", "!$test"]
           allow:
             - github.com/reins/reins/backends$
             - github.com/reins/reins/backends/conic
@@ -110,12 +111,12 @@ linters:
             - {pkg: github.com/reins/reins/, desc: ren names no backend and no command}
         ren-model:
           list-mode: lax
-          files: ["**/ren/*.go", "!$test"]
+          files: ["${base-path}/ren/*.go", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/ren/, desc: the model comes before its uses}
         ren-data:
           list-mode: lax
-          files: ["**/ren/plant/**", "**/ren/dataset/**", "**/ren/network/**", "!$test"]
+          files: ["${base-path}/ren/plant/**", "${base-path}/ren/dataset/**", "${base-path}/ren/network/**", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/ren/qc, desc: data comes first}
             - {pkg: github.com/reins/reins/ren/verify, desc: data comes first}
@@ -124,24 +125,24 @@ linters:
             - {pkg: github.com/reins/reins/ren/mpc, desc: data comes first}
         ren-verification:
           list-mode: lax
-          files: ["**/ren/ball/**", "**/ren/lmi/**", "**/ren/qc/**", "**/ren/verify/**", "!$test"]
+          files: ["${base-path}/ren/ball/**", "${base-path}/ren/lmi/**", "${base-path}/ren/qc/**", "${base-path}/ren/verify/**", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/ren/param, desc: verification comes first}
             - {pkg: github.com/reins/reins/ren/train, desc: verification comes first}
             - {pkg: github.com/reins/reins/ren/mpc, desc: verification comes first}
         ren-training:
           list-mode: lax
-          files: ["**/ren/param/**", "**/ren/train/**", "!$test"]
+          files: ["${base-path}/ren/param/**", "${base-path}/ren/train/**", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/ren/mpc, desc: training comes before control}
         report:
           list-mode: lax
-          files: ["**/internal/report/**", "!$test"]
+          files: ["${base-path}/internal/report/**", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/internal/cli, desc: the commands come last}
         viper:
           list-mode: lax
-          files: ["**/*.go", "!**/plugins/config/*.go", "!$test"]
+          files: ["**/*.go", "!${base-path}/plugins/config/*.go", "!$test"]
           deny:
             - {pkg: github.com/spf13/viper, desc: only plugins/config reads configuration}
 

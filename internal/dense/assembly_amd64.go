@@ -54,6 +54,9 @@ func dotAVX2(x, y *float64, n int) (sum float64)
 func dotRowsAVX2(y *float64, alpha float64, a *float64, stride, rows, cols int, x *float64)
 
 //go:noescape
+func mirroredRowsAVX2(y, rows *float64, stride int, x *float64, cols int)
+
+//go:noescape
 func combineAVX2(dst *float64, alpha float64, x *float64, beta float64, y *float64, n int)
 
 //go:noescape

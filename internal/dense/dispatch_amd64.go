@@ -95,6 +95,14 @@ func dotRows(y []float64, alpha float64, a view, x []float64) {
 	dotRowsAVX2(first(y), alpha, a.origin, a.down, len(y), len(x), first(x))
 }
 
+func mirroredRows(y []float64, rows view, x []float64) {
+	if active == portable {
+		mirroredRowsPortable(y, rows, x)
+		return
+	}
+	mirroredRowsAVX2(first(y), rows.origin, rows.down, first(x), len(x)-side)
+}
+
 func dot(x, y []float64) float64 {
 	if active == portable {
 		return dotPortable(x, y)

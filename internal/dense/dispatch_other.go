@@ -13,6 +13,8 @@ func factor(u view, n int) bool { return factorPortable(u, n) }
 
 func dotRows(y []float64, alpha float64, a view, x []float64) { dotRowsPortable(y, alpha, a, x) }
 
+func mirroredRows(y []float64, rows view, x []float64) { mirroredRowsPortable(y, rows, x) }
+
 func dot(x, y []float64) float64 { return dotPortable(x, y) }
 
 func combine(dst []float64, alpha float64, x []float64, beta float64, y []float64) {

@@ -46,6 +46,7 @@ func TestKernelsStayInsideTheirOperands(t *testing.T) {
 			for _, n := range orders() {
 				f.checkGemm(m, n, 1+f.IntN(6), region(f.IntN(3)))
 				f.checkMulVec(m+f.IntN(2)*32, n)
+				f.checkMulSymVec(n)
 				f.checkSolves(m/2, n)
 				Transpose(f.matrix(m, n).Matrix, f.matrix(n, m).Matrix)
 

@@ -139,6 +139,16 @@ func dotRowsPortable(y []float64, alpha float64, a view, x []float64) {
 	}
 }
 
+// mirroredRowsPortable takes the last side rows of a symmetric matrix of order len(x), a
+// multiple of side, left of their diagonal square. It adds to y the product of x with them and their mirror image.
+func mirroredRowsPortable(y []float64, rows view, x []float64) {
+	n := len(x) - side
+	dotRowsPortable(y[n:], 1, rows, x[:n])
+	for i, weight := range x[n:] {
+		combinePortable(y[:n], weight, rows.row(i, n), 1, y[:n])
+	}
+}
+
 func dotPortable(x, y []float64) float64 {
 	var s0, s1, s2, s3 float64
 	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {

@@ -118,10 +118,24 @@ const vectorBlock = 8
 func SolveVec(t Op, l Matrix, x []float64) {
 	triangle, n := l.square(NoTrans)
 	require(len(x) == n)
-	if t == Trans {
-		solveVecBackward(triangle, x)
-	} else {
-		solveVecForward(triangle, x)
+	solveVec(t, triangle, x)
+}
+
+// solveVec halves the triangle for as long as the block below its halves is worth sharing among threads.
+func solveVec(t Op, l view, x []float64) {
+	switch h := half(len(x)); {
+	case h*(len(x)-h) < parallelEntries && t == NoTrans:
+		solveVecForward(l, x)
+	case h*(len(x)-h) < parallelEntries:
+		solveVecBackward(l, x)
+	case t == NoTrans:
+		solveVec(t, l, x[:h])
+		addProduct(x[h:], -1, t, l.from(h, 0), x[:h])
+		solveVec(t, l.from(h, h), x[h:])
+	default:
+		solveVec(t, l.from(h, h), x[h:])
+		addProduct(x[:h], -1, t, l.from(h, 0).transposed(), x[h:])
+		solveVec(t, l, x[:h])
 	}
 }
 

@@ -248,6 +248,61 @@ skip_8:
 	VZEROUPPER
 	RET
 
+// func mirroredRowsAVX2(y *float64, rows *float64, stride int, x *float64, cols int)
+// Requires: AVX, FMA3
+TEXT ·mirroredRowsAVX2(SB), NOSPLIT, $0-40
+	MOVQ         y+0(FP), AX
+	MOVQ         rows+8(FP), CX
+	MOVQ         x+24(FP), DX
+	MOVQ         stride+16(FP), BX
+	SHLQ         $0x03, BX
+	LEAQ         (BX)(BX*2), SI
+	MOVQ         cols+32(FP), DI
+	VXORPD       Y4, Y4, Y4
+	VBROADCASTSD (DX)(DI*8), Y8
+	VXORPD       Y5, Y5, Y5
+	VBROADCASTSD 8(DX)(DI*8), Y9
+	VXORPD       Y6, Y6, Y6
+	VBROADCASTSD 16(DX)(DI*8), Y10
+	VXORPD       Y7, Y7, Y7
+	VBROADCASTSD 24(DX)(DI*8), Y11
+	CMPQ         DI, $0x04
+	JLT          skip_1
+
+step_2:
+	VMOVUPD     (DX), Y0
+	VMOVUPD     (AX), Y1
+	VMOVUPD     (CX), Y2
+	VFMADD231PD Y2, Y0, Y4
+	VFMADD231PD Y2, Y8, Y1
+	VMOVUPD     (CX)(BX*1), Y2
+	VFMADD231PD Y2, Y0, Y5
+	VFMADD231PD Y2, Y9, Y1
+	VMOVUPD     (CX)(BX*2), Y2
+	VFMADD231PD Y2, Y0, Y6
+	VFMADD231PD Y2, Y10, Y1
+	VMOVUPD     (CX)(SI*1), Y2
+	VFMADD231PD Y2, Y0, Y7
+	VFMADD231PD Y2, Y11, Y1
+	VMOVUPD     Y1, (AX)
+	ADDQ        $0x20, DX
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, CX
+	SUBQ        $0x04, DI
+	CMPQ        DI, $0x04
+	JGE         step_2
+
+skip_1:
+	VHADDPD    Y5, Y4, Y4
+	VHADDPD    Y7, Y6, Y6
+	VPERM2F128 $0x20, Y6, Y4, Y0
+	VPERM2F128 $0x31, Y6, Y4, Y1
+	VADDPD     Y1, Y0, Y0
+	VADDPD     (AX), Y0, Y0
+	VMOVUPD    Y0, (AX)
+	VZEROUPPER
+	RET
+
 // func combineAVX2(dst *float64, alpha float64, x *float64, beta float64, y *float64, n int)
 // Requires: AVX, FMA3
 TEXT ·combineAVX2(SB), NOSPLIT, $0-48

@@ -25,6 +25,7 @@ func (f fixture) exercise(n int) (run func(), c Matrix) {
 		Symmetrize(c)
 		MulVec(Trans, 1, a, a.Row(0), 1, c.Row(0))
 		MulVec(NoTrans, 1, a, a.Row(0), 1, c.Row(1))
+		MulSymVec(a, a.Row(0), c.Row(2))
 		work.CopyFrom(a)
 		c.Set(0, 0, LeastEigenvalue(work))
 	}, c

@@ -70,7 +70,7 @@ var reflectors crew[reflection, *reflection]
 
 func (r *reflection) run() {
 	bands := ceilDiv(r.rows, reflectionBlock)
-	if r.rows*r.cols >= parallelEntries {
+	if r.rows*r.cols >= 2*parallelEntries {
 		reflectors.run(bands, *r)
 		return
 	}

@@ -39,7 +39,7 @@ func TestSolveLeftAndRight(t *testing.T) {
 
 func TestSolveVec(t *testing.T) {
 	eachKernelSet(t, func(_ *testing.T, f fixture) {
-		for _, n := range orders(150) {
+		for _, n := range orders(150, 401, 790) {
 			for _, op := range bothOps {
 				l, x := f.triangle(n), f.vector(n)
 				want := slowOp(NoTrans, x.Matrix)

@@ -47,6 +47,21 @@ func TestMulVec(t *testing.T) {
 	})
 }
 
+func (f fixture) checkMulSymVec(n int) {
+	a, x, y := f.triangle(n), f.vector(n), f.vector(n)
+	poison(y.Matrix)
+	MulSymVec(a.Matrix, x.Data, y.Data)
+	f.expect(y, slowProduct(x.Matrix, fill(New(n, n), func(i, j int) float64 { return a.At(max(i, j), min(i, j)) })))
+}
+
+func TestMulSymVec(t *testing.T) {
+	eachKernelSet(t, func(_ *testing.T, f fixture) {
+		for _, n := range orders(256, 371, 803) {
+			f.checkMulSymVec(n)
+		}
+	})
+}
+
 func TestAddRows(t *testing.T) {
 	eachKernelSet(t, func(_ *testing.T, f fixture) {
 		for n := range 17*maxLanes + 2 {

@@ -14,7 +14,7 @@ const (
 	// parallelWork is the number of multiply-adds, about ten microseconds' worth, from which threads pay.
 	parallelWork = 1 << 18
 	// parallelEntries is the same for work that only streams through a matrix.
-	parallelEntries = 1 << 16
+	parallelEntries = 1 << 15
 )
 
 // workers is the number of threads that work is cut up for. Only tests change it.

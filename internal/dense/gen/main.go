@@ -45,6 +45,7 @@ func wideKernels(e *emitter) {
 func streamKernels(e *emitter) {
 	e.dot()
 	e.dotRows()
+	e.mirroredRows()
 	e.combine()
 	e.scale()
 	e.copyRows()

@@ -110,11 +110,7 @@ func (e *emitter) dotRows() {
 	}
 	e.inSteps(rows, 4, func() {
 		group(4, func(sums ...reg.Register) {
-			e.VHADDPD(sums[1], sums[0], sums[0])
-			e.VHADDPD(sums[3], sums[2], sums[2])
-			e.VPERM2F128(imm(0x20), sums[2], sums[0], e.vector(0))
-			e.VPERM2F128(imm(0x31), sums[2], sums[0], e.vector(1))
-			e.VADDPD(e.vector(1), e.vector(0), e.vector(0))
+			e.sumEach(sums)
 			e.VFMADD213PD(at(y), e.vector(2), e.vector(0))
 			e.VMOVUPD(e.vector(0), at(y))
 		})
@@ -130,6 +126,43 @@ func (e *emitter) dotRows() {
 		e.ADDQ(imm(word), y)
 		e.ADDQ(down.once, a)
 	})
+	e.finish()
+}
+
+// sumEach puts the sums of the lanes of four registers in the lanes of register 0. It overwrites register 1.
+func (e *emitter) sumEach(sums []reg.Register) {
+	e.VHADDPD(sums[1], sums[0], sums[0])
+	e.VHADDPD(sums[3], sums[2], sums[2])
+	e.VPERM2F128(imm(0x20), sums[2], sums[0], e.vector(0))
+	e.VPERM2F128(imm(0x31), sums[2], sums[0], e.vector(1))
+	e.VADDPD(e.vector(1), e.vector(0), e.vector(0))
+}
+
+func (e *emitter) mirroredRows() {
+	e.function("mirroredRows", "(y, rows *float64, stride int, x *float64, cols int)")
+	y, rows, x := e.copyOf(e.argument("y")), e.copyOf(e.argument("rows")), e.copyOf(e.argument("x"))
+	down, left := e.strideOf(e.argument("stride")), e.copyOf(e.argument("cols"))
+	var sums, weights []reg.Register
+	for r := range side {
+		sums, weights = append(sums, e.vector(firstAccumulator+r)), append(weights, e.vector(firstAccumulator+side+r))
+		e.zero(sums[r])
+		e.VBROADCASTSD(at(x).Idx(left, word).Offset(r*word), weights[r])
+	}
+	xs, ys, entries := e.vector(0), e.vector(1), e.vector(2)
+	e.inSteps(left, e.lanes, func() {
+		e.VMOVUPD(at(x), xs)
+		e.VMOVUPD(at(y), ys)
+		for r := range side {
+			e.VMOVUPD(down.row(rows, r), entries)
+			e.VFMADD231PD(entries, xs, sums[r])
+			e.VFMADD231PD(entries, weights[r], ys)
+		}
+		e.VMOVUPD(ys, at(y))
+		e.advance(imm(e.vectorBytes()), x, y, rows)
+	})
+	e.sumEach(sums)
+	e.VADDPD(at(y), e.vector(0), e.vector(0))
+	e.VMOVUPD(e.vector(0), at(y))
 	e.finish()
 }
 
