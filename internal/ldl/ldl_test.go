@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
 )
 
 type shape struct {
@@ -118,6 +119,21 @@ func TestDiagonal(t *testing.T) {
 	wantClose(t, "Diagonal", got, want)
 }
 
+func TestCliqueRowsInParallel(t *testing.T) {
+	m := newSample(seeded(8), mixture(seeded(8), 200))
+	s := Analyze(m.Pattern)
+	want, got := s.New(), s.New()
+	m.assemble(want)
+	got.AddEntries(m.entries)
+	got.AddDiagonal(m.diagonal)
+	for c, values := range m.cliques {
+		parallel.For(values.Rows, func(_, i int) { got.AddCliqueRow(c, i, values.Row(i)[i:]) })
+	}
+	if len(m.cliques) == 0 || !slices.Equal(got.values, want.values) {
+		t.Errorf("%d cliques assembled in parallel differ", len(m.cliques))
+	}
+}
+
 func TestBadPivots(t *testing.T) {
 	for _, c := range shapes()[1:20] {
 		for _, bad := range []float64{-1e6, math.NaN()} {
@@ -213,6 +229,9 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 }
 
 func TestNoAllocation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector, which runs the short tests, makes the kernels allocate")
+	}
 	for _, c := range shapes()[2:9] {
 		run, _ := cycle(newSample(seeded(7), c.Pattern))
 		if n := testing.AllocsPerRun(1, run); n > 0 {

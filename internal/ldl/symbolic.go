@@ -88,7 +88,7 @@ func (s *Symbolic) Nonzeros() int { return s.nonzeros }
 // Flops returns the number of operations in one factorization: n³/3 for a dense matrix.
 func (s *Symbolic) Flops() float64 { return s.flops }
 
-// Bytes returns the memory that New allocates.
+// Bytes returns the most memory that New allocates.
 func (s *Symbolic) Bytes() int64 {
 	const float, index = int64(unsafe.Sizeof(0.0)), int64(unsafe.Sizeof(int32(0)))
 	n, width, height := int64(len(s.order)), int64(s.maxWidth), int64(s.maxHeight)
@@ -156,9 +156,7 @@ func (s *Symbolic) layOut(groups []group, batches lists) (subtrees []span) {
 
 func (s *Symbolic) addSupernode(first int32, g *group) {
 	start := int32(len(s.indices))
-	for _, i := range s.order[first : first+g.width] {
-		s.indices = append(s.indices, i)
-	}
+	s.indices = append(s.indices, s.order[first:first+g.width]...)
 	for _, i := range g.below {
 		s.indices = append(s.indices, s.rank[i])
 	}
