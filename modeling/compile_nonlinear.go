@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/backends/conic"
 )
 
-var errNotConvex = errors.New("is not convex")
+var errNotConvex = errors.New("makes a problem that is not convex")
 
 // longForm is the number of terms above which a squared form gets a variable of
 // its own, and so one row, in place of a dense block of the quadratic cost.
@@ -25,7 +25,7 @@ func oriented(sign float64, all curves) (quadratics, others curves, err error) {
 		case c.quadratic():
 			quadratics = append(quadratics, c)
 		case c.weight < 0:
-			return nil, nil, fmt.Errorf("%w: a norm or maximum can only be minimised or bounded above", errNotConvex)
+			return nil, nil, fmt.Errorf("%w: a norm or maximum has the wrong sign", errNotConvex)
 		default:
 			others = append(others, c)
 		}
@@ -141,7 +141,7 @@ func (c *compiler) addNonlinear(at *placed) error {
 	if !at.rows[0].termsFinite() {
 		return errNotFinite
 	}
-	if math.IsInf(sign*at.rows[0].constant, -1) {
+	if sign*at.rows[0].constant < -conic.MaxMagnitude {
 		return nil
 	}
 	var sum builder

@@ -62,7 +62,7 @@ func vacuous(f form, r relation) bool {
 	if r == equal {
 		return slack == 0 && len(f.terms) == 0
 	}
-	return math.IsInf(slack, 1) || slack >= 0 && len(f.terms) == 0
+	return slack > conic.MaxMagnitude || slack >= 0 && len(f.terms) == 0
 }
 
 func (c *compiler) addLinear(k cone, r relation, rows forms) error {

@@ -67,6 +67,13 @@ func nonlinearOf(o origin, c curve) Nonlinear {
 func (s Scalar) function() Nonlinear    { return Nonlinear{affine: s} }
 func (f Nonlinear) function() Nonlinear { return f }
 
+func functionOf(f Function) Nonlinear {
+	if f == nil {
+		return Nonlinear{affine: Scalar{Vec{}.fail("a nil Function")}}
+	}
+	return f.function()
+}
+
 // Square returns s².
 func (s Scalar) Square() Nonlinear { return s.Vec().SumSquares() }
 
@@ -166,13 +173,13 @@ func (f Nonlinear) Err() error { return f.affine.Err() }
 
 // Add returns f + g.
 func (f Nonlinear) Add(g Function) Nonlinear {
-	h := g.function()
+	h := functionOf(g)
 	return Nonlinear{f.affine.Add(h.affine), f.curves.add(1, h.curves)}
 }
 
 // Sub returns f - g.
 func (f Nonlinear) Sub(g Function) Nonlinear {
-	h := g.function()
+	h := functionOf(g)
 	return Nonlinear{f.affine.Sub(h.affine), f.curves.add(-1, h.curves)}
 }
 

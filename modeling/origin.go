@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/reins/reins/backends/conic"
 )
 
 var (
 	errForeign   = errors.New("uses a variable of another model")
-	errNotFinite = errors.New("has a coefficient that is NaN or infinite")
+	errNotFinite = errors.New("has a coefficient that is NaN, infinite or beyond 1e100")
 )
 
 // origin is what every expression inherits from its operands: the model of its
@@ -37,7 +39,8 @@ func (o origin) join(p origin) origin {
 // within returns the reason why the expression cannot be used in m, if any.
 func (o origin) within(m *Model) error { return o.join(origin{model: m}).err }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+// finite reports whether a problem may hold x.
+func finite(x float64) bool { return math.Abs(x) <= conic.MaxMagnitude }
 
 func allFinite(values []float64) bool {
 	for _, x := range values {

@@ -1,6 +1,7 @@
 package modeling
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -142,11 +143,13 @@ func squareRoot(q *conic.Columns, weight float64) (*conic.Columns, bool) {
 				}
 			}
 		}
+		// A unit diagonal makes the rank independent of the variables' units.
+		scale := func(j int32) float64 { return cmp.Or(math.Sqrt(math.Abs(elementAt(q, int(j), int(j)))), 1) }
 		dense := mat.NewSymDense(len(members), nil)
 		for k, j := range members {
 			rows, values := q.Column(int(j))
 			for m, i := range rows {
-				dense.SetSym(place[i]-1, k, weight*values[m])
+				dense.SetSym(place[i]-1, k, weight*values[m]/scale(i)/scale(j))
 			}
 		}
 		var eigen mat.EigenSym
@@ -156,12 +159,12 @@ func squareRoot(q *conic.Columns, weight float64) (*conic.Columns, bool) {
 		values := eigen.RawValues()
 		noise := 1e-14 * float64(len(members)) * largest(values)
 		for k, value := range values {
-			if value < -noise {
+			if value < -1e-8*math.Abs(weight) {
 				return nil, false
 			}
 			if value > noise {
 				for m, i := range members {
-					entries = append(entries, conic.Entry{Row: i, Col: int32(rank), Value: math.Sqrt(value) * eigen.RawQ().At(m, k)})
+					entries = append(entries, conic.Entry{Row: i, Col: int32(rank), Value: scale(i) * math.Sqrt(value) * eigen.RawQ().At(m, k)})
 				}
 				rank++
 			}

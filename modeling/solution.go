@@ -145,7 +145,7 @@ func (s *Solution) values(rows forms) []float64 {
 
 // Value returns the value of a scalar expression, affine or not.
 func (s *Solution) Value(f Function) float64 {
-	g := f.function()
+	g := functionOf(f)
 	if g.affine.vec.within(s.compiled.model) != nil {
 		return math.NaN()
 	}
@@ -240,7 +240,11 @@ func (s *Solution) matrixValue(f factored) *mat.Dense {
 func (s *Solution) coreValue(p part) *conic.Columns {
 	c := p.core
 	if c.block != nil {
-		c = c.block.entries()
+		if x := s.block(c.block.index); x != nil {
+			return copyMatrix(x)
+		}
+		n := c.block.order
+		return copyStrided(n, n, unknown(1), 0, 0)
 	}
 	entries := make([]conic.Entry, len(c.cells))
 	for k, cell := range c.cells {

@@ -3,11 +3,13 @@ package modeling
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 )
 
 // sparseVector has increasing indices and nonzero values.
@@ -46,7 +48,7 @@ func compress(rows, cols int, entries []conic.Entry) *conic.Columns {
 
 // sparseOf copies a user's matrix; op names the caller in errors.
 func sparseOf(op string, a mat.Matrix) (*conic.Columns, error) {
-	if dense, ok := a.(*mat.Dense); a == nil || ok && dense == nil {
+	if v := reflect.ValueOf(a); a == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		return nil, errors.New(op + " of a nil matrix")
 	}
 	c := copyMatrix(a)
@@ -58,8 +60,8 @@ func sparseOf(op string, a mat.Matrix) (*conic.Columns, error) {
 
 // transposeOf is sparseOf for a'.
 func transposeOf(op string, a mat.Matrix) (*conic.Columns, error) {
-	if dense, ok := a.(*mat.Dense); ok && dense != nil {
-		raw := dense.RawMatrix()
+	if d, ok := a.(*mat.Dense); ok && d != nil {
+		raw := d.RawMatrix()
 		if c := copyStrided(raw.Cols, raw.Rows, raw.Data, 1, raw.Stride); allFinite(c.Value) {
 			return c, nil
 		}
@@ -79,6 +81,13 @@ func copyMatrix(a mat.Matrix) *conic.Columns {
 	case mat.RawMatrixer:
 		raw := a.RawMatrix()
 		return copyStrided(rows, cols, raw.Data, raw.Stride, 1)
+	case mat.Diagonal:
+		c := newSparse(rows, cols, cols)
+		for j := range cols {
+			push(c, int32(j), a.At(j, j))
+			endColumn(c)
+		}
+		return c
 	case mat.NonZeroDoer:
 		var entries []conic.Entry
 		a.DoNonZero(func(i, j int, v float64) {
@@ -128,6 +137,11 @@ func transpose(c *conic.Columns) *conic.Columns {
 
 // product returns a·b.
 func product(a, b *conic.Columns) *conic.Columns {
+	if mostlyFull(a) && mostlyFull(b) {
+		c := dense.New(b.Cols(), a.Rows)
+		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, denseTranspose(b), denseTranspose(a), 0, c)
+		return copyStrided(a.Rows, b.Cols(), c.Data, 1, c.Stride)
+	}
 	c := newSparse(a.Rows, b.Cols(), max(len(a.Value), len(b.Value)))
 	sums := make([]float64, a.Rows)
 	var touched []int32
@@ -151,6 +165,17 @@ func product(a, b *conic.Columns) *conic.Columns {
 		endColumn(c)
 	}
 	return c
+}
+
+// mostlyFull reports whether c is worth multiplying as a dense matrix.
+func mostlyFull(c *conic.Columns) bool {
+	return min(c.Rows, c.Cols()) >= 12 && 4*len(c.Value) >= c.Rows*c.Cols()
+}
+
+func denseTranspose(c *conic.Columns) dense.Matrix {
+	t := dense.New(c.Cols(), c.Rows)
+	eachEntry(c, func(i, j int32, value float64) { t.Set(int(j), int(i), value) })
+	return t
 }
 
 // elementAt returns c[i, j].
