@@ -16,6 +16,8 @@ import (
 type Solver struct {
 	// Best is the best trajectory met since the last start.
 	Best *ocp.Trajectory
+	// Runs counts the runs of the model so far, as a measure of work.
+	Runs int
 
 	problem    *ocp.Problem
 	stepper    *ocp.Stepper
@@ -57,10 +59,7 @@ func (s *Solver) StartNear(points dense.Matrix) {
 			s.stepper.Differentiate(at)
 		}
 	}
-	s.envelope.rescale(s.price(s.now))
-	if _, ok := s.policy.improve(s.now, &s.envelope, 0); !ok {
-		s.policy.clear()
-	}
+	s.stabilise(s.price(s.now))
 	s.begin(1)
 }
 
@@ -75,7 +74,16 @@ func (s *Solver) StartShifted(last *ocp.Trajectory) {
 			copy(s.envelope.multipliers[k], last.Slopes[k])
 		}
 	}
+	s.stabilise(last.Cost)
 	s.begin(0)
+}
+
+// stabilise finds a policy around s.now, whose cost is about as given.
+func (s *Solver) stabilise(cost float64) {
+	s.envelope.rescale(cost)
+	if _, ok := s.policy.improve(s.now, &s.envelope, 0); !ok {
+		s.policy.clear()
+	}
 }
 
 func (s *Solver) forget() {
@@ -179,10 +187,7 @@ func (s *Solver) search(merit, saving float64) (length, reached float64) {
 func (s *Solver) Replay(t *ocp.Trajectory) {
 	s.forget()
 	s.now.CopyFrom(t)
-	s.envelope.rescale(t.Cost)
-	if _, ok := s.policy.improve(s.now, &s.envelope, 0); !ok {
-		s.policy.clear()
-	}
+	s.stabilise(t.Cost)
 	s.run(0, false)
 	t.CopyFrom(s.trial)
 }
@@ -192,6 +197,7 @@ func (s *Solver) Replay(t *ocp.Trajectory) {
 func (s *Solver) run(length float64, warm bool) bool {
 	p, t := s.problem, s.trial
 	x := p.X0
+	s.Runs++
 	for k := range t.Points {
 		at, around := &t.Points[k], &s.now.Points[k]
 		copy(at.S, x)

@@ -72,6 +72,16 @@ func (b Box) Clamp(x []float64) {
 	}
 }
 
+// Holds reports whether x is in b.
+func (b Box) Holds(x []float64) bool {
+	for i := range x {
+		if x[i] < b.Lo[i] || x[i] > b.Hi[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // Within reports whether every end is at most limit in magnitude.
 func (b Box) Within(limit float64) bool {
 	for i := range b.Lo {

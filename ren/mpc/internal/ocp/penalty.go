@@ -33,15 +33,11 @@ type Row struct {
 	Lo, Hi float64
 }
 
-// Add appends a penalty on the given rows, if there are any.
-func (s *Stage) Add(kind Kind, rows []Row) {
-	if len(rows) == 0 {
-		return
-	}
-	s.Penalties = append(s.Penalties, Penalty{kind, len(s.Rows), len(s.Rows) + len(rows)})
-	for _, row := range rows {
-		row.Kind = kind
-		s.Rows = append(s.Rows, row)
+// Add appends a penalty on the given rows, which are of one kind, if there are any.
+func (s *Stage) Add(rows []Row) {
+	if len(rows) > 0 {
+		s.Penalties = append(s.Penalties, Penalty{rows[0].Kind, len(s.Rows), len(s.Rows) + len(rows)})
+		s.Rows = append(s.Rows, rows...)
 	}
 }
 

@@ -138,3 +138,20 @@ func (r *Row) Gradient(dst []float64, at *Point) {
 		}
 	}
 }
+
+// Gradients sets row k of dst to the derivative of the Lagrangian of stages k and
+// later by s_k, at a trajectory with its Slopes. Its first NX entries are the costate.
+func (p *Problem) Gradients(dst dense.Matrix, t *Trajectory) {
+	row := make([]float64, p.NS())
+	for k := len(p.Stages) - 1; k >= 0; k-- {
+		at := &t.Points[k]
+		clear(dst.Row(k))
+		if k+1 < len(p.Stages) {
+			dense.MulVec(dense.Trans, 1, at.Jacobian.Slice(0, p.NX, 0, p.NS()), dst.Row(k + 1)[:p.NX], 0, dst.Row(k))
+		}
+		for j, slope := range t.Slopes[k] {
+			p.Stages[k].Rows[j].Gradient(row, at)
+			dense.Axpy(slope, row, dst.Row(k))
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package mpc
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/ren/mpc/internal/grid"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+	"github.com/reins/reins/ren/mpc/internal/relax"
+	"github.com/reins/reins/ren/mpc/internal/stagewise"
+)
+
+// tactic is one way to close the gap, which goes on in steps.
+type tactic struct {
+	ready func() bool
+	// step returns its work, in about microseconds. It is counted and not timed,
+	// so that a run which ends before its time limit is repeatable.
+	step  func() (work float64, more bool)
+	spent float64 // begins as the work of the first step
+}
+
+// certify gives the next step to the tactic that has had least work, until the
+// gap is closed. A step that gains little is charged extra.
+func (p *planner) certify() error {
+	const (
+		worthwhile = 0.02 // of the gap
+		surcharge  = 4
+	)
+	if p.raise(0, "intervals"); p.done() && p.options.Export == nil {
+		return nil
+	}
+	p.enclose()
+	p.raise(p.tube.Floor(), "intervals")
+	if p.options.Export != nil {
+		if err := p.export(p.moment()); err != nil {
+			return err
+		}
+	}
+	tactics := []*tactic{p.cutOffs(), p.branching(), p.restarts(), p.dynamicProgram(), p.moments()}
+	for !p.done() {
+		var next *tactic
+		for _, t := range tactics {
+			if t.ready() && (next == nil || t.spent < next.spent) {
+				next = t
+			}
+		}
+		if next == nil {
+			break
+		}
+		cost, bound := p.best.Ceiling(), p.bound
+		work, more := next.step()
+		if !(p.best.Ceiling()-p.bound < (1-worthwhile)*(cost-bound)) {
+			work *= surcharge
+		}
+		if next.spent += work; !more {
+			tactics = slices.DeleteFunc(tactics, func(t *tactic) bool { return t == next })
+		}
+	}
+	return nil
+}
+
+// layerWork is about what it costs to solve or enclose the implicit layer once.
+func (p *planner) layerWork() float64 { return 1 + math.Pow(float64(p.NZ), 2)/100 }
+
+// hasRival reports whether there is a plan to beat and a tube to search.
+func (p *planner) hasRival() bool { return p.best.Feasible() && p.tube.Complete() }
+
+// cutOffs narrows the tube for as long as that pays, and again after the cost falls.
+func (p *planner) cutOffs() *tactic {
+	stalledAt, own := math.Inf(1), p.bound
+	return &tactic{
+		ready: func() bool { return p.best.Ceiling() < stalledAt && p.tube.Steps > 0 },
+		step: func() (float64, bool) {
+			if p.cutoff == nil {
+				p.cutoff = reach.NewCutoff(p.Problem, p.tube)
+			}
+			before := p.best.Cost - own
+			own = p.cutoff.Round(p.deadline, p.best, own)
+			p.raise(own, "cut-off")
+			if left := p.best.Cost - own; !(left < 0.9*before) && !p.done() {
+				stalledAt = p.best.Cost - 0.05*left
+				p.local.Start(p.cutoff.Inputs)
+				p.polish()
+			}
+			return 0, true // the others gain from waiting for it
+		},
+	}
+}
+
+// branching searches each stage, with more cells when it runs out of them and with
+// new value functions when these cannot close the gap.
+func (p *planner) branching() *tactic {
+	const maxBytes = 1 << 27 // of one stage's cells
+	cells, anchoredAt, own := 128, math.Inf(1), math.Inf(-1)
+	return &tactic{ready: p.hasRival, step: func() (work float64, more bool) {
+		if p.search == nil {
+			p.search = stagewise.New(p.Problem, p.tube)
+		}
+		if p.best.Cost < 0.99*anchoredAt {
+			p.search.Begin(p.best)
+			anchoredAt, own = p.best.Cost, math.Inf(-1)
+		}
+		slack := p.allowance() / 2
+		r := p.search.Round(p.deadline, p.best, slack, cells)
+		p.raise(r.Bound, "branching")
+		own, work = max(own, r.Limit), float64(r.Cells)*(3+4*p.layerWork())
+		deficit := p.best.Cost - r.Limit
+		switch {
+		case p.done():
+		case r.Starved && r.Limit-r.Bound > deficit:
+			cells *= 4
+			return work, cells*16*(p.NZ+p.NS()+8) < maxBytes
+		case !p.canSolve():
+			return work, false
+		default:
+			p.refit(max(p.best.Cost-max(own, p.bound), slack))
+			work += 10 * math.Pow(float64(p.NX+1), 3.5) * float64(len(p.Stages))
+		}
+		return work, true
+	}}
+}
+
+func (p *planner) refit(gap float64) {
+	ctx, cancel := p.context()
+	defer cancel()
+	fit, err := p.search.Refit(ctx, p.options.Session, gap)
+	if !p.carryOn(p.unlessLate(err)) || err != nil {
+		return
+	}
+	p.conic.add(fit.Result)
+	p.local.StartNear(fit.Points)
+	p.polish()
+}
+
+// carryOn notes the failure of a backend, and reports whether there was none.
+func (p *planner) carryOn(err error) bool {
+	if err != nil {
+		p.fault = fmt.Errorf("the bound was found without the backend: %w", err)
+	}
+	return err == nil
+}
+
+// canSolve reports whether there is a backend that has not failed in this plan.
+func (p *planner) canSolve() bool { return p.options.Session != nil && p.fault == nil }
+
+// restarts looks for a better plan from random inputs.
+func (p *planner) restarts() *tactic {
+	const maxStarts = 400
+	runWork := p.layerWork() * float64(len(p.Stages))
+	return &tactic{spent: 20 * runWork, ready: func() bool { return true }, step: func() (float64, bool) {
+		before := p.local.Runs
+		p.explore(4)
+		return float64(p.local.Runs-before) * runWork, p.starts < maxStarts
+	}}
+}
+
+// dynamicProgram refines a grid over the states, if they are few.
+func (p *planner) dynamicProgram() *tactic {
+	var g *grid.Grid
+	return &tactic{
+		spent: 2e4,
+		ready: func() bool { return grid.Fits(p.Problem) && p.tube.Complete() },
+		step: func() (float64, bool) {
+			if g == nil {
+				g = grid.New(p.Problem, p.tube)
+			}
+			patches, uses := g.Size()
+			bound, more := g.Round(p.deadline, p.best.Ceiling())
+			if p.raise(bound, "grid"); !p.done() {
+				p.local.Start(g.Inputs)
+				p.polish()
+			}
+			// Its early rounds prove nothing by themselves, so it is spared the surcharge.
+			return (float64(uses) + float64(patches)*p.layerWork()) / 4, more
+		},
+	}
+}
+
+// moments solves the moment relaxation on the narrowed tube, adds the cuts that
+// its solution violates, and starts afresh when the tube has had reason to shrink.
+func (p *planner) moments() *tactic {
+	const (
+		maxWork    = 3e7
+		iterations = 35
+	)
+	var r *relax.Relaxation
+	steps, order := float64(len(p.Stages)), float64(p.NZ+p.NS())
+	workFor := func(rows float64) float64 { // per stage
+		return iterations * steps * (20 + (rows*rows*(rows/3+4*order)+30*order*order*order)/1e4)
+	}
+	work := workFor(4 * order)
+	own, builtAt, stalled := 0.0, math.Inf(1), false
+	shrunk := func() bool { return p.best.Ceiling() < 0.95*builtAt }
+	return &tactic{
+		spent: work,
+		ready: func() bool { return p.canSolve() && work < maxWork && p.tube.Steps > 0 && (!stalled || shrunk()) },
+		step: func() (float64, bool) {
+			if r == nil || shrunk() {
+				r, own, builtAt = p.moment(), 0, p.best.Ceiling()
+			}
+			answer, err := p.solve(r, "moment")
+			// Go on only at a pace that would soon overtake the other tactics.
+			gain := answer.Bound - own
+			own = answer.Bound
+			stalled = !p.carryOn(err) || p.done() || !(own+3*gain > p.bound+0.1*(p.best.Cost-p.bound)) || r.AddCuts() == 0
+			return 2 * workFor(float64(answer.Rows)/steps), true // the next round is larger
+		},
+	}
+}

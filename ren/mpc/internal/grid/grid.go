@@ -1,0 +1,170 @@
+// Package grid bounds a plan's cost by dynamic programming over cells of the
+// state space, for problems with few states.
+//
+// A backward pass gives every cell, at every stage, an affine function that lies
+// under the cost to go. The error is of second order in the width of a cell. A
+// forward pass then drops whatever no contender passes through, and the rest is
+// halved. Unlike a convex relaxation this cannot mix distant runs, so it closes
+// the gap where the best plan is one of several that look quite different.
+package grid
+
+import (
+	"math"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+)
+
+// The most states and inputs that a grid can have.
+const (
+	maxStates = 3
+	maxInputs = 2
+	maxPoint  = maxStates + maxInputs
+)
+
+// Fits reports whether a problem is small enough for a grid.
+func Fits(p *ocp.Problem) bool { return p.NX <= maxStates && p.NU <= maxInputs }
+
+// place numbers a box of the grid along each side. A cell has no numbers for the inputs.
+type place [maxPoint]int32
+
+// Grid bounds the contenders in a tube, more closely with each round.
+type Grid struct {
+	// Inputs are those that the last round's value functions recommend.
+	Inputs dense.Matrix
+
+	problem   *ocp.Problem
+	tube      *reach.Tube
+	enclosers []*reach.Encloser
+	stepper   *ocp.Stepper
+
+	origin, width [maxPoint]float64
+	halvings      [maxPoint]int
+	cells         []cell
+	cellAt        map[place]int32
+	patches       patches
+	live          [][]int32 // by stage, the cells' patches that a contender may use, in order
+	values        [][]value // by stage, for the cells of the live patches
+	loss          [maxStates]float64
+}
+
+// cell is a box of states.
+type cell struct {
+	place  place
+	centre [maxStates]float64
+}
+
+// New returns a coarse grid over a complete tube.
+func New(p *ocp.Problem, tube *reach.Tube) *Grid {
+	const firstHalvings = 3
+	steps := len(p.Stages)
+	g := &Grid{
+		Inputs: dense.New(steps, p.NU), problem: p, tube: tube,
+		enclosers: reach.NewEnclosers(p, parallel.Workers()), stepper: p.NewStepper(),
+		cells: make([]cell, 1), patches: newPatches(p, 1), live: make([][]int32, steps), values: make([][]value, steps),
+	}
+	hull := ocp.Nothing(p.NS())
+	for k, section := range tube.Sections {
+		hull.Cover(section.S)
+		g.live[k] = []int32{0}
+	}
+	for j := range hull.Lo {
+		// The padding gives a fixed state a width, and keeps contenders off the rim.
+		pad := 1e-9*hull.Magnitude(j) + 1e-30
+		g.origin[j], g.width[j] = hull.Lo[j]-pad, hull.Hi[j]-hull.Lo[j]+2*pad
+	}
+	g.patches.neurons(0).CopyFrom(ocp.Everything(p.NZ))
+	for side := range firstHalvings * p.NX {
+		g.halve(side % p.NX)
+	}
+	return g
+}
+
+// Size returns the number of patches, and of their uses over all stages.
+func (g *Grid) Size() (patches, uses int) {
+	for _, live := range g.live {
+		uses += len(live)
+	}
+	return len(g.patches.list), uses
+}
+
+// Round returns a lower bound on the contenders, and refines the grid for the
+// next round. It reports false if there can be none, for lack of time or memory.
+func (g *Grid) Round(deadline ocp.Deadline, ceiling float64) (bound float64, more bool) {
+	const maxBytes = 1 << 27 // before the last refinement
+	if !g.enclose(deadline) || !g.connect(deadline) {
+		return math.Inf(-1), false
+	}
+	bound, ok := g.backward(deadline)
+	if !ok {
+		return math.Inf(-1), false
+	}
+	if bound >= ceiling {
+		return bound, false
+	}
+	g.recommend()
+	if !g.prune(deadline, ceiling*(1+ocp.Rounding)-bound) {
+		return bound, false
+	}
+	if patches, uses := g.Size(); patches*8*(g.patches.stride+20)+uses*24 > maxBytes {
+		return bound, false
+	}
+	return bound, g.refine()
+}
+
+// refine halves the side of the cells that loses most, and each side of the
+// inputs that moves the next state by more than about a cell.
+func (g *Grid) refine() bool {
+	const (
+		maxHalvings = 28
+		maxLead     = 4
+	)
+	p := g.problem
+	worst, coarsest := 0, 0
+	for i := range p.NX {
+		if g.loss[i] > g.loss[worst] {
+			worst = i
+		}
+		if g.halvings[i] < g.halvings[coarsest] {
+			coarsest = i
+		}
+	}
+	if g.halvings[worst] >= g.halvings[coarsest]+maxLead {
+		worst = coarsest
+	}
+	for j := p.NX; j < p.NS(); j++ {
+		if g.halvings[j] < maxHalvings && (g.sweepOf(j) > Sweep || g.halvings[j]+2*maxLead < g.halvings[worst]) {
+			g.halve(j)
+			return true
+		}
+	}
+	g.halve(worst)
+	return g.halvings[worst] < maxHalvings
+}
+
+var Sweep = 1.5
+
+// box sets dst to the box at a place.
+func (g *Grid) box(dst ocp.Box, at place) {
+	for j := range dst.Lo {
+		dst.Lo[j] = g.origin[j] + float64(at[j])*g.width[j]
+		dst.Hi[j] = g.origin[j] + float64(at[j]+1)*g.width[j]
+	}
+}
+
+// index returns the number along side j of the box that holds x.
+func (g *Grid) index(j int, x float64) int32 {
+	return int32(min(max(math.Floor((x-g.origin[j])/g.width[j]), -1), 1<<30))
+}
+
+// cellOf returns the cell that holds a state.
+func (g *Grid) cellOf(x []float64) (c int32, ok bool) {
+	var at place
+	for i := range g.problem.NX {
+		at[i] = g.index(i, x[i])
+	}
+	c, ok = g.cellAt[at]
+	return c, ok
+}

@@ -1,0 +1,118 @@
+package reach
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+)
+
+// zonotope is the set of centre + generators·w over the unit box of w. It keeps
+// the correlations between states that a box would lose at every step.
+type zonotope struct {
+	centre     []float64
+	generators dense.Matrix // one in each column; the stride leaves room for more
+	spare      dense.Matrix
+	along      []float64
+	order      []int
+}
+
+// keptPerState limits the generators, so that a horizon takes linear time.
+const keptPerState = 64
+
+func newZonotope(p *ocp.Problem) zonotope {
+	room := keptPerState*p.NX + 2*p.NS() + p.NZ
+	return zonotope{
+		centre: make([]float64, p.NS()), generators: dense.New(p.NS(), room), spare: dense.New(p.NS(), room),
+		along: make([]float64, room), order: make([]int, room),
+	}
+}
+
+// Range implements [Set].
+func (z *zonotope) Range(c []float64) (lo, hi float64) {
+	along := z.along[:z.generators.Cols]
+	dense.MulVec(dense.Trans, 1, z.generators, c, 0, along)
+	centre, slop := 0.0, Spread(along)
+	for i, x := range z.centre {
+		centre, slop = centre+c[i]*x, slop+ocp.Rounding*math.Abs(c[i]*x)
+	}
+	return centre - slop, centre + slop
+}
+
+// interval returns the range of coordinate i.
+func (z *zonotope) interval(i int) (lo, hi float64) {
+	slop := Spread(z.generators.Row(i)) + ocp.Rounding*math.Abs(z.centre[i])
+	return z.centre[i] - slop, z.centre[i] + slop
+}
+
+// replace makes coordinate i range over its interval in the box, independently of the others.
+func (z *zonotope) replace(i int, box ocp.Box) {
+	clear(z.generators.Row(i))
+	z.centre[i] = box.Mid(i)
+	z.widen(i, box.Radius(i))
+}
+
+// widen adds a generator along coordinate i.
+func (z *zonotope) widen(i int, radius float64) {
+	if radius == 0 {
+		return
+	}
+	z.generators.Cols++
+	for row := range z.centre {
+		z.generators.Set(row, z.generators.Cols-1, 0)
+	}
+	z.generators.Set(i, z.generators.Cols-1, radius)
+}
+
+// advance maps the zonotope to the next state, with a zero input. The box gives
+// the scale of each state.
+func (z *zonotope) advance(f *Form, scale ocp.Box) {
+	nx, old := len(scale.Lo), z.generators.Cols
+	next, moved := z.spare, z.along[:len(z.centre)]
+	next.Cols = old + len(f.Loose)
+	next.Zero()
+	clear(moved)
+	for i := range nx {
+		constant, byPoint, byError := f.Split(f.Out.Row(i))
+		moved[i] = constant + dense.Dot(byPoint, z.centre)
+		dense.MulVec(dense.Trans, 1, z.generators, byPoint, 0, next.Row(i)[:old])
+		copy(next.Row(i)[old:], byError)
+	}
+	copy(z.centre, moved)
+	z.generators, z.spare = next, z.generators
+	if next.Cols > keptPerState*nx {
+		z.reduce(scale, keptPerState*nx*3/4)
+	}
+}
+
+// reduce replaces all but kept generators by a box. It gives up those that are
+// nearest to an axis, since they lose least.
+func (z *zonotope) reduce(scale ocp.Box, kept int) {
+	old := z.generators
+	loss, order := z.along[:old.Cols], z.order[:old.Cols]
+	for j := range order {
+		total, largest := 0.0, 0.0
+		for i := range scale.Lo {
+			size := math.Abs(old.At(i, j)) / (scale.Radius(i) + 1e-100)
+			total, largest = total+size, max(largest, size)
+		}
+		loss[j], order[j] = total-largest, j
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(loss[b], loss[a]), a-b) })
+	z.generators, z.spare = z.spare, old
+	z.generators.Cols = kept
+	for i := range z.centre {
+		for place, j := range order[:kept] {
+			z.generators.Set(i, place, old.At(i, j))
+		}
+	}
+	for i := range scale.Lo {
+		radius := 0.0
+		for _, j := range order[kept:] {
+			radius += math.Abs(old.At(i, j))
+		}
+		z.widen(i, radius)
+	}
+}

@@ -1,0 +1,102 @@
+package relax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/parallel"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+)
+
+// sizes bounds the magnitude of every variable at a contender: the free ones, and
+// the entries of each lifted (1, w).
+type sizes struct {
+	free   []float64
+	lifted [][]float64
+}
+
+// bound returns a lower bound on weight times the objective, over the contenders,
+// from any point x and any multipliers y. With a weight of 0, a positive bound
+// proves that there are no contenders.
+//
+// With y moved into its cone, the objective is at least the Lagrangian, and by
+// convexity that is at least
+//
+//	constant - b'y - ½ x'Px + (Px + q + A'y)'ξ + Σ <C + Σ yᵢFᵢ, ww'>
+//
+// at a contender (ξ, w). The last two terms vanish, or are nonnegative, at an
+// exact dual solution. Here they are charged at their worst over the sizes.
+func (s sizes) bound(p *conic.Problem, weight float64, x, y []float64) float64 {
+	if len(y) != len(p.B) || len(p.Q) != len(s.free) || len(p.PSD) != len(s.lifted) || len(p.LMIs)+len(p.Cones.SOC) > 0 ||
+		!ocp.Finite(dense.Dot(y, y)) {
+		return math.Inf(-1)
+	}
+	y = slices.Clone(y)
+	bound, magnitude := weight*p.Constant, math.Abs(weight*p.Constant)
+	for i := range y {
+		if i >= p.Cones.Zero {
+			y[i] = max(y[i], 0)
+		}
+		bound, magnitude = bound-p.B[i]*y[i], magnitude+math.Abs(p.B[i]*y[i])
+	}
+	residual := make([]float64, len(p.Q))
+	if len(x) == len(p.Q) {
+		p.P.AddMulSym(residual, x)
+		curved := weight * dense.Dot(residual, x) / 2
+		bound, magnitude = bound-curved, magnitude+curved
+	}
+	for j, size := range s.free {
+		slope, terms := weight*(residual[j]+p.Q[j]), weight*(math.Abs(residual[j])+math.Abs(p.Q[j]))
+		if j < p.A.Cols() {
+			rows, values := p.A.Column(j)
+			for n, i := range rows {
+				slope, terms = slope+values[n]*y[i], terms+math.Abs(values[n]*y[i])
+			}
+		}
+		if terms > 0 {
+			bound, magnitude = bound-math.Abs(slope)*size, magnitude+terms*size
+		}
+	}
+	shortfalls := make([]float64, len(p.PSD))
+	parallel.For(len(p.PSD), func(_, k int) { shortfalls[k] = shortfall(&p.PSD[k], weight, y, s.lifted[k]) })
+	for _, amount := range shortfalls {
+		bound -= amount
+	}
+	if bound -= ocp.Rounding * magnitude; !ocp.Finite(bound) {
+		return math.Inf(-1)
+	}
+	return bound
+}
+
+// shortfall bounds how far w'(weight·C + Σ yᵢFᵢ)w can be below zero when each
+// |w_i| ≤ size_i, with the rounding in forming that matrix.
+func shortfall(block *conic.Block, weight float64, y, size []float64) float64 {
+	atoms := slices.Clone(size) // the greatest |a'w| of each atom
+	for a := range block.Atoms.Cols() {
+		rows, values := block.Atoms.Column(a)
+		total := 0.0
+		for n, i := range rows {
+			total += math.Abs(values[n]) * size[i]
+		}
+		atoms = append(atoms, total)
+	}
+	magnitude := 0.0
+	for _, t := range block.Const {
+		magnitude += weight * math.Abs(t.Coef) * atoms[t.A] * atoms[t.B]
+	}
+	for _, t := range block.Terms {
+		magnitude += math.Abs(y[t.Index]*t.Coef) * atoms[t.A] * atoms[t.B]
+	}
+	if !ocp.Finite(magnitude) {
+		return math.Inf(1)
+	}
+	slack := dense.FromMat(block.Matrix(weight, y))
+	for i := range size {
+		for j := range size {
+			slack.Row(i)[j] *= size[i] * size[j]
+		}
+	}
+	return max(-dense.LeastEigenvalue(slack), 0)*float64(block.Order) + ocp.Rounding*magnitude
+}

@@ -1,0 +1,64 @@
+package relax
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+)
+
+// frame is coordinates ξ in the unit box that span only the states which can be
+// reached. In any others a stage's moments would have no interior.
+type frame struct {
+	state dense.Matrix // x by (1, ξ)
+	link  dense.Matrix // ξ by the previous stage's (1, w)
+}
+
+// pointFrame returns the frame of a known state.
+func pointFrame(x []float64) frame {
+	return frame{state: dense.Matrix{Rows: len(x), Cols: 1, Stride: 1, Data: x}}
+}
+
+// nextFrame returns the frame of the states next·(1, w) that lie in a box, for w
+// in the unit box. Its axes are the principal ones of that map.
+func nextFrame(next dense.Matrix, box ocp.Box) (f frame, ok bool) {
+	nx := next.Rows
+	scales, scaled := make([]float64, nx), dense.New(nx, next.Cols-1)
+	for i := range scales {
+		scales[i] = reach.Spread(next.Row(i)[1:]) + 1e-100
+		dense.Axpy(1/scales[i], next.Row(i)[1:], scaled.Row(i))
+	}
+	var svd mat.SVD
+	if !svd.Factorize(scaled.Dense(), mat.SVDThinU) {
+		return f, false
+	}
+	var axes mat.Dense
+	svd.UTo(&axes)
+	rank := svd.Rank(ocp.Rounding)
+	f = frame{state: dense.New(nx, 1+rank), link: dense.New(rank, next.Cols)}
+	offsets := ocp.Everything(nx)
+	for i := range nx {
+		centre := next.At(i, 0)
+		f.state.Set(i, 0, centre)
+		pad := ocp.Rounding * math.Abs(centre)
+		offsets.Narrow(i, (box.Lo[i]-centre-pad)/scales[i], (box.Hi[i]-centre+pad)/scales[i])
+	}
+	for a := range rank {
+		axis, row := mat.Col(nil, a, &axes), f.link.Row(a)
+		dense.MulVec(dense.Trans, 1, scaled, axis, 0, row[1:])
+		spread := reach.Spread(row[1:])
+		lo, hi := offsets.Range(axis)
+		lo, hi = max(lo, -spread), min(hi, spread)
+		mid, radius := (lo+hi)/2, max((hi-lo)/2, 1e-6*spread)
+		row[0] = -mid
+		dense.Scale(1/radius, row)
+		for i, c := range axis {
+			f.state.Row(i)[0] += scales[i] * c * mid
+			f.state.Set(i, 1+a, scales[i]*c*radius)
+		}
+	}
+	return f, true
+}

@@ -1,0 +1,174 @@
+package relax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/reins/reins/modeling"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+	"github.com/reins/reins/ren/qc"
+)
+
+// Linear returns relaxation (24) of a ReLU model, z ≥ 0 and z ≥ v, and the strip
+// relaxation of any other. It is a QP, or an LP if the cost is a norm.
+func Linear(p *ocp.Problem, tube *reach.Tube, ceiling float64) *Relaxation {
+	r := newRelaxation("linear", p, tube, ceiling)
+	first, second, kinked := qc.Complements(p.Model.Activation)
+	if !kinked {
+		r.chain(tube.Steps, func(section *reach.Section) (s, out modeling.Vec) {
+			s = r.vector("xu", section.S)
+			e := r.vector("e", cube(len(section.Form.Loose), 1))
+			r.model.Require("strip", e.Between(-1, 1))
+			return s, affine(section.Form.Out, modeling.Stack(s, e))
+		})
+		return r
+	}
+	r.chain(len(p.Stages), func(section *reach.Section) (s, out modeling.Vec) {
+		s = r.vector("xu", section.S)
+		z := r.vector("z", neurons(p.Model.Activation, section.V))
+		v := apply(p.Drive, z, s)
+		r.model.Require("relu", factor(first, v, z).Nonneg(), factor(second, v, z).Nonneg())
+		return s, apply(p.Out, z, s)
+	})
+	return r
+}
+
+// Semidefinite returns relaxation (31) with the given sectors or, if there are
+// none, relaxation (27) of a ReLU model. Samples add the cuts of (34), in the
+// form that holds for every neuron: its chord to a sample has a slope that σ can have.
+func Semidefinite(p *ocp.Problem, tube *reach.Tube, ceiling float64, sectors []qc.Sector, samples []*ocp.Trajectory) *Relaxation {
+	r := newRelaxation("semidefinite", p, tube, ceiling)
+	act := p.Model.Activation
+	r.chain(len(p.Stages), func(section *reach.Section) (s, out modeling.Vec) {
+		values := neurons(act, section.V)
+		w := r.lift(ocp.Box{Lo: slices.Concat(values.Lo, section.S.Lo), Hi: slices.Concat(values.Hi, section.S.Hi)})
+		z, s := w.Slice(0, p.NZ), w.Slice(p.NZ, p.NZ+p.NS())
+		v := apply(p.Drive, z, s)
+		if first, second, kinked := qc.Complements(act); kinked && len(sectors) == 0 {
+			a, b := factor(first, v, z), factor(second, v, z)
+			r.model.Require("relu", a.Nonneg(), b.Nonneg(), w.Times(a, b).Zero())
+		}
+		for _, sector := range sectors {
+			line := func(l qc.Line) modeling.Vec { return v.Scale(l.Slope).Shift(l.Offset) }
+			r.model.Require("sector", w.Times(z.Sub(line(sector.A)), line(sector.B).Sub(z)).Nonneg())
+		}
+		below, above := qc.SlopeFactors(qc.Slopes(act, math.Inf(-1), math.Inf(1)))
+		for _, sample := range samples {
+			known, value := sample.Points[len(r.inputs)].V, make([]float64, p.NZ)
+			act.Apply(value, known)
+			dv, dz := v.Sub(modeling.ConstVec(known)), z.Sub(modeling.ConstVec(value))
+			r.model.Require("sample", w.Times(factor(below, dv, dz), factor(above, dv, dz)).Nonneg())
+		}
+		return s, apply(p.Out, z, s)
+	})
+	return r
+}
+
+// neurons returns a box around σ(v).
+func neurons(act ren.Activation, v ocp.Box) ocp.Box {
+	z := ocp.Everything(len(v.Lo))
+	for i := range v.Lo {
+		z.Narrow(i, act.Value(v.Lo[i]), act.Value(v.Hi[i]))
+	}
+	return z
+}
+
+func apply(m ocp.Map, z, s modeling.Vec) modeling.Vec {
+	return modeling.Sum(z.Map(m.Z.Dense()), s.Map(m.S.Dense()), modeling.ConstVec(m.C))
+}
+
+func factor(f qc.Factor, v, z modeling.Vec) modeling.Vec { return v.Scale(f.V).Add(z.Scale(f.W)) }
+
+// chain joins the given number of stages by their means, which also carry the
+// cost and the limits. It calls layer for the variables of each.
+func (r *Relaxation) chain(steps int, layer func(*reach.Section) (s, out modeling.Vec)) {
+	p := r.problem
+	x := modeling.ConstVec(p.X0)
+	for k := range steps {
+		section, stage := &r.tube.Sections[k], &p.Stages[k]
+		s, out := layer(section)
+		u := s.Slice(p.NX, p.NS())
+		r.model.Require("dynamics", s.Slice(0, p.NX).Eq(x))
+		r.model.Require("inputs", u.Within(p.Inputs.Lo, p.Inputs.Hi))
+		for _, penalty := range stage.Penalties {
+			r.penalise(section, penalty.Kind, stage.Rows[penalty.From:penalty.To], s, out)
+		}
+		r.inputs, x = append(r.inputs, u), out.Slice(0, p.NX)
+	}
+}
+
+// penalise adds a penalty on the means, with a variable for each distance.
+func (r *Relaxation) penalise(section *reach.Section, kind ocp.Kind, rows []ocp.Row, s, out modeling.Vec) {
+	for _, group := range groups(kind, rows) {
+		var distance modeling.Scalar
+		if kind != ocp.Hard {
+			distance = r.vector("distance", cube(1, r.farthest(section, group))).At(0)
+		}
+		for _, row := range group {
+			t := s.Dot(row.S)
+			if row.Out != nil {
+				t = t.Add(out.Dot(row.Out))
+			}
+			if row.Quadratic() {
+				r.model.Require("cost", distance.Eq(t.Shift(-row.Lo)))
+				continue
+			}
+			above, below := gaps(&row, t, distance)
+			r.model.Require(rowName(kind), above.Nonneg(), below.Nonneg())
+			if kind != ocp.Hard && row.Lo < row.Hi {
+				r.model.Require("cost", distance.Nonneg())
+			}
+		}
+		if kind == ocp.Square {
+			r.objective = append(r.objective, distance.Square().Scale(0.5))
+		} else {
+			r.objective = append(r.objective, distance)
+		}
+	}
+}
+
+func rowName(kind ocp.Kind) string {
+	if kind == ocp.Hard {
+		return "limits"
+	}
+	return "cost"
+}
+
+// groups splits the rows of a penalty into those that share one distance.
+func groups(kind ocp.Kind, rows []ocp.Row) [][]ocp.Row {
+	if kind == ocp.Peak {
+		return [][]ocp.Row{rows}
+	}
+	return slices.Collect(slices.Chunk(rows, 1))
+}
+
+// gaps returns two expressions that are nonnegative when the signal t is within
+// the distance of the row's interval. For an infinite end it is the distance itself.
+func gaps(row *ocp.Row, t, distance modeling.Scalar) (above, below modeling.Scalar) {
+	above, below = distance, distance
+	if ocp.Finite(row.Hi) {
+		above = distance.Sub(t).Shift(row.Hi)
+	}
+	if ocp.Finite(row.Lo) {
+		below = distance.Add(t).Shift(-row.Lo)
+	}
+	return above, below
+}
+
+// farthest bounds the distance of a contender's rows from their intervals.
+func (r *Relaxation) farthest(section *reach.Section, rows []ocp.Row) float64 {
+	distance := 0.0
+	for _, row := range rows {
+		lo, hi := section.S.Range(row.S)
+		outLo, outHi := section.Out.Range(row.Out)
+		if ocp.Finite(row.Hi) {
+			distance = max(distance, hi+outHi-row.Hi)
+		}
+		if ocp.Finite(row.Lo) {
+			distance = max(distance, row.Lo-lo-outLo)
+		}
+	}
+	return min(distance, rows[0].Leeway(r.ceiling))
+}

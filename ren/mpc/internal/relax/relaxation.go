@@ -1,0 +1,135 @@
+// Package relax writes convex relaxations of a control problem with package
+// modeling, and turns any backend's multipliers into a bound that is proved here.
+//
+// Every relaxation rests on a tube, and so bounds the contenders in it.
+package relax
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/modeling"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+)
+
+// Relaxation is a convex problem in which every contender is a feasible point of
+// no greater cost.
+type Relaxation struct {
+	problem *ocp.Problem
+	tube    *reach.Tube
+	ceiling float64
+
+	model     *modeling.Model
+	objective []modeling.Function
+	inputs    []modeling.Vec // of the leading stages
+	sizes     sizes
+	kinks     []kinks // of a moment relaxation of a ReLU model
+
+	began    time.Time // if it has not been compiled yet
+	building time.Duration
+	compiled *modeling.Compiled // nil if there were changes since
+	solution *modeling.Solution
+}
+
+func newRelaxation(name string, p *ocp.Problem, tube *reach.Tube, ceiling float64) *Relaxation {
+	r := &Relaxation{problem: p, tube: tube, ceiling: ceiling, model: modeling.New(), began: time.Now()}
+	r.model.Name = name
+	return r
+}
+
+// vector declares free variables that a contender keeps in the box.
+func (r *Relaxation) vector(name string, box ocp.Box) modeling.Vec {
+	r.sizes.free = append(r.sizes.free, magnitudes(box)...)
+	return r.model.Vector(name, len(box.Lo))
+}
+
+// lift declares a lifted vector that a contender keeps in the box.
+func (r *Relaxation) lift(box ocp.Box) modeling.Lifted {
+	r.sizes.lifted = append(r.sizes.lifted, append([]float64{1}, magnitudes(box)...))
+	return r.model.Lift("stage", len(box.Lo))
+}
+
+func magnitudes(box ocp.Box) []float64 {
+	sizes := make([]float64, len(box.Lo))
+	for i := range sizes {
+		sizes[i] = box.Magnitude(i)
+	}
+	return sizes
+}
+
+// cube returns the box [-radius, radius]ⁿ.
+func cube(n int, radius float64) ocp.Box {
+	return ocp.Box{Lo: slices.Repeat([]float64{-radius}, n), Hi: slices.Repeat([]float64{radius}, n)}
+}
+
+// affine returns the rows [c A] applied to (1, w).
+func affine(rows dense.Matrix, w modeling.Vec) modeling.Vec {
+	if rows.Rows == 0 {
+		return modeling.Vec{}
+	}
+	constants := make([]float64, rows.Rows)
+	for i := range constants {
+		constants[i] = rows.At(i, 0)
+	}
+	return w.Slice(0, rows.Cols-1).Map(rows.Slice(0, rows.Rows, 1, rows.Cols).Dense()).Add(modeling.ConstVec(constants))
+}
+
+// Steps returns the number of leading stages that the relaxation covers.
+func (r *Relaxation) Steps() int { return len(r.inputs) }
+
+// Compile returns the relaxation as a conic problem.
+func (r *Relaxation) Compile() (_ *modeling.Compiled, err error) {
+	if r.compiled == nil {
+		began := cmp.Or(r.began, time.Now())
+		r.model.Minimize(r.objective...)
+		r.compiled, err = r.model.Compile()
+		r.building, r.began = time.Since(began), time.Time{}
+	}
+	return r.compiled, err
+}
+
+// Answer is what a solve established.
+type Answer struct {
+	// Bound is proved for the contenders, whatever the backend did. It is +Inf if
+	// there are none, and -Inf if nothing could be proved.
+	Bound float64
+	// Inputs are those of the leading stages at the backend's point, if it has one.
+	Inputs [][]float64
+	Result *backends.Result
+	// Building is the time that went into writing and compiling the problem.
+	Building time.Duration
+	// Rows is the size of the problem.
+	Rows int
+}
+
+// Solve solves the relaxation on session.
+func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o backends.Options) (Answer, error) {
+	compiled, err := r.Compile()
+	if err != nil {
+		return Answer{}, err
+	}
+	if r.solution, err = compiled.Solve(ctx, session, o); err != nil {
+		return Answer{}, err
+	}
+	result := r.solution.Result
+	answer := Answer{Result: result, Building: r.building, Rows: len(compiled.Problem.B), Bound: r.sizes.bound(compiled.Problem, 1, result.X, result.Y)}
+	if result.Status != conic.Optimal && r.sizes.bound(compiled.Problem, 0, nil, result.Y) > 0 {
+		answer.Bound = math.Inf(1)
+	}
+	for _, u := range r.inputs {
+		row := r.solution.Vec(u)
+		if !ocp.Finite(reach.Spread(row)) {
+			break
+		}
+		r.problem.Inputs.Clamp(row)
+		answer.Inputs = append(answer.Inputs, row)
+	}
+	return answer, nil
+}

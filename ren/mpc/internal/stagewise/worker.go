@@ -1,0 +1,180 @@
+package stagewise
+
+import (
+	"container/heap"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+)
+
+// worker minimises the residual of one stage at a time, lowest cell first.
+type worker struct {
+	search   *Search
+	encloser *reach.Encloser
+	stepper  *ocp.Stepper
+	point    ocp.Point
+	excess   []float64
+	model    model
+	open     queue
+	spare    []*cell
+}
+
+// cell is the points of a box whose neurons are in given intervals.
+type cell struct {
+	s, v  ocp.Box
+	bound float64 // on the residual
+}
+
+// queue is a heap with the lowest bound on top.
+type queue []*cell
+
+func (q queue) Len() int           { return len(q) }
+func (q queue) Less(i, j int) bool { return q[i].bound < q[j].bound }
+func (q queue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *queue) Push(c any)        { *q = append(*q, c.(*cell)) }
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
+
+func newWorker(s *Search, encloser *reach.Encloser) *worker {
+	p := s.problem
+	return &worker{
+		search: s, encloser: encloser, stepper: p.NewStepper(), point: p.NewPoint(),
+		excess: make([]float64, p.MaxRows()), model: newModel(p),
+	}
+}
+
+func (w *worker) newCell(s, v ocp.Box, bound float64) *cell {
+	if len(w.spare) == 0 {
+		w.spare = append(w.spare, &cell{s: ocp.Everything(len(s.Lo)), v: ocp.Everything(len(v.Lo))})
+	}
+	c := w.spare[len(w.spare)-1]
+	w.spare = w.spare[:len(w.spare)-1]
+	c.s.CopyFrom(s)
+	c.v.CopyFrom(v)
+	c.bound = bound
+	return c
+}
+
+// minimise sets the finding of stage k, where the best plan is at the given point.
+func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack float64, limit int) {
+	// A minimum well below the plan's residual calls for better value functions,
+	// not for more digits.
+	const precision = 0.2
+	found, section := &w.search.stages[k], &w.search.tube.Sections[k]
+	w.stepper.Reset()
+	w.model.setStage(w.search, k)
+	found.upper, found.lower, found.cells = math.Inf(1), math.Inf(1), 0
+	found.samples = slices.DeleteFunc(found.samples, func(point sample) bool { return !section.S.Holds(point.s) })
+	w.record(k, plan)
+	found.plan = found.upper
+	enough := func() float64 { return found.upper - max(slack, precision*(found.plan-found.upper)) }
+
+	w.open = append(w.open[:0], w.newCell(section.S, section.V, math.Inf(-1)))
+	nextSample := 4
+	for len(w.open) > 0 && w.open[0].bound < enough() && found.cells < limit && (found.cells%16 > 0 || !deadline.Passed()) {
+		c := heap.Pop(&w.open).(*cell)
+		found.cells++
+		estimate, alive := w.examine(c, section)
+		if alive && (estimate < found.upper-slack/4 || found.cells >= nextSample) {
+			w.sample(k, c)
+			nextSample = max(nextSample, found.cells+found.cells/8+1)
+		}
+		if alive && c.bound < enough() && w.split(c, section) {
+			continue
+		}
+		if alive {
+			found.lower = min(found.lower, c.bound)
+		}
+		w.spare = append(w.spare, c)
+	}
+	if len(w.open) > 0 {
+		found.lower = min(found.lower, w.open[0].bound)
+	}
+	w.spare = append(w.spare, w.open...)
+}
+
+// examine raises the bound of a cell. It returns an estimate of the minimum, and
+// whether the cell may hold a contender.
+func (w *worker) examine(c *cell, section *reach.Section) (estimate float64, alive bool) {
+	form := &w.encloser.Form
+	switch w.encloser.Enclose(&c.s, c.s, c.v, Patience) {
+	case reach.Empty:
+		return 0, false
+	case reach.Unbounded:
+		form = &section.Form
+	case reach.Enclosed:
+	}
+	if !w.model.setCell(c, form, section.Out) {
+		return 0, false
+	}
+	bound, estimate := w.model.minimise()
+	if bound > c.bound {
+		c.bound = bound
+	}
+	return estimate, true
+}
+
+// sample evaluates the model where the cell's residual seems to be least.
+func (w *worker) sample(k int, c *cell) {
+	for j, xi := range w.model.qp.X {
+		w.point.S[j] = c.s.Mid(j) + xi*c.s.Radius(j)
+	}
+	for i := range w.point.V {
+		w.point.V[i] = c.v.Mid(i)
+	}
+	w.stepper.WarmStart(w.point.V)
+	if w.stepper.Evaluate(&w.point) {
+		w.record(k, &w.point)
+	}
+}
+
+// record keeps a point that about meets the limits. Samples steer the search,
+// and no bound rests on them.
+func (w *worker) record(k int, at *ocp.Point) {
+	const nearlyFeasible = 1e-5
+	p, found := w.search.problem, &w.search.stages[k]
+	cost, violation := p.Stages[k].PriceAt(at, w.excess)
+	if violation > nearlyFeasible {
+		return
+	}
+	both := slices.Concat(at.S, at.Out[:p.NX])
+	point := sample{s: both[:p.NS()], next: both[p.NS():], cost: cost}
+	found.upper = min(found.upper, w.search.residual(k, point))
+	found.samples = append(found.samples, point)
+}
+
+// split queues the two halves of the cell that was last examined, and reports
+// whether it could be split.
+func (w *worker) split(c *cell, section *reach.Section) bool {
+	neuron, side := w.model.choose(c, section.S)
+	if neuron < 0 && side < 0 {
+		return false
+	}
+	other, form := w.newCell(c.s, c.v, c.bound), w.model.form
+	if neuron >= 0 {
+		c.v.Hi[neuron], other.v.Lo[neuron] = 0, 0
+	} else {
+		middle := c.s.Mid(side)
+		c.s.Hi[side], other.s.Lo[side] = middle, middle
+	}
+	for _, half := range [...]*cell{c, other} {
+		alive := true
+		for _, i := range form.Loose {
+			lo, hi := form.Range(form.V.Row(i), &half.s)
+			alive = alive && half.v.Narrow(i, lo, hi)
+		}
+		if alive {
+			heap.Push(&w.open, half)
+		} else {
+			w.spare = append(w.spare, half)
+		}
+	}
+	return true
+}
+
+var Patience, FewKinks = 0.6, 4

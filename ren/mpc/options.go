@@ -1,0 +1,121 @@
+package mpc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/ren/qc"
+)
+
+// Method is a way to bound the cost of the best plan. Every method takes its plan
+// from local solves, which also start from the inputs that its bound suggests.
+type Method string
+
+// The methods. Equation numbers are those of the paper named in the package comment.
+const (
+	Certified Method = "certified" // raises the bound by every means, until the gap or the time limit
+	Local     Method = "local"     // no bound
+	Linear    Method = "linear"    // (24) for ReLU, otherwise the strip relaxation
+	SDP       Method = "sdp"       // (27) for ReLU, otherwise (31)
+	Sector    Method = "sector"    // (31)
+	Moment    Method = "moment"    // priced and linked second moments
+)
+
+// Methods lists the methods.
+func Methods() []Method { return []Method{Certified, Local, Linear, SDP, Sector, Moment} }
+
+// The defaults of [Options].
+const (
+	DefaultGap       = 1e-3
+	DefaultTimeLimit = 10 * time.Second
+	DefaultSectors   = 4
+)
+
+// maxCuts limits the sectors and the samples of a relaxation.
+const maxCuts = 1000
+
+// Options are the settings of a plan. A zero field asks for the default.
+type Options struct {
+	Method Method // the default is Certified
+
+	// A plan counts as optimal when its cost is above the bound by at most the
+	// fraction Gap of the cost, or by at most AbsoluteGap.
+	Gap, AbsoluteGap float64
+	// TimeLimit ends a plan, or a step of a Controller, with the best found so
+	// far. Only Certified has one by default.
+	TimeLimit time.Duration
+
+	// Sectors are those of (31), and must hold for the model's activation. The
+	// default is the first DefaultSectors of [qc.Sectors].
+	Sectors []qc.Sector
+	// Samples is the number of trajectories for the cuts (34), in SDP, Sector and
+	// Moment. The first is the run of the linear relaxation's inputs.
+	Samples int
+	Seed    uint64
+
+	// Session solves the conic problems. Local needs none, and without one
+	// Certified uses only its own means.
+	Session backends.Session
+	// Export is given the method's conic problem before it is solved. For
+	// Certified that is the moment relaxation.
+	Export func(*conic.Problem) error
+	// Progress is called whenever the cost or the bound improves.
+	Progress func(Progress)
+	// Log receives the backend's iteration tables.
+	Log io.Writer
+}
+
+// Progress is the state of a plan that is being made.
+type Progress struct {
+	Elapsed               time.Duration
+	Cost, LowerBound, Gap float64 // Cost is +Inf until a plan meets the hard limits
+	Source                string  // the part of the method that made the improvement
+}
+
+// resolve checks the options against a problem and fills in the defaults.
+func (o *Options) resolve(p *program) error {
+	// maxEnclosed limits horizon × neurons², to which the memory of a bound is proportional.
+	const maxEnclosed = 20_000_000
+	o.Method, o.Gap = cmp.Or(o.Method, Certified), cmp.Or(o.Gap, DefaultGap)
+	if o.Method == Certified {
+		o.TimeLimit = cmp.Or(o.TimeLimit, DefaultTimeLimit)
+	}
+	act := p.Model.Activation
+	sectored := o.Method == Sector || o.Method == SDP && !act.PiecewiseLinear()
+	switch {
+	case !slices.Contains(Methods(), o.Method):
+		return fmt.Errorf("unknown method %q: use one of %v", o.Method, Methods())
+	case !(o.Gap > 0 && o.Gap < 1) || !(o.AbsoluteGap >= 0):
+		return errors.New("the gap must be a fraction between 0 and 1, and the absolute gap must not be negative")
+	case o.TimeLimit < 0:
+		return errors.New("the time limit must not be negative")
+	case o.Samples < 0 || o.Samples > maxCuts || len(o.Sectors) > maxCuts:
+		return fmt.Errorf("the numbers of samples and of sectors must be from 0 to %d", maxCuts)
+	case o.Samples > 0 && o.Method != SDP && o.Method != Sector && o.Method != Moment:
+		return fmt.Errorf("method %s takes no samples: use sdp, sector or moment", o.Method)
+	case len(o.Sectors) > 0 && !sectored:
+		return fmt.Errorf("method %s takes no sectors for a %s model: use sector", o.Method, act)
+	case o.Method == Local && o.Export != nil:
+		return errors.New("method local has no conic problem to export")
+	case o.Method != Local && o.Method != Certified && o.Session == nil:
+		return fmt.Errorf("method %s needs a session to solve on", o.Method)
+	case o.Method != Local && len(p.Stages)*p.NZ*p.NZ > maxEnclosed:
+		return fmt.Errorf("a horizon of %d with %d neurons is too large to bound (horizon × neurons² may be %d): use method local",
+			len(p.Stages), p.NZ, maxEnclosed)
+	}
+	for i, sector := range o.Sectors {
+		if !sector.Holds(act) {
+			return fmt.Errorf("sector %d does not hold for %s: the graph leaves it, so its bound would be false", i+1, act)
+		}
+	}
+	if sectored && len(o.Sectors) == 0 {
+		o.Sectors = qc.Sectors(act, DefaultSectors)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package mpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+)
+
+// Status says what is known about a plan.
+type Status string
+
+// The statuses.
+const (
+	Optimal    Status = "optimal"    // the plan meets the hard limits, and is proved to be within the gap
+	Feasible   Status = "feasible"   // the plan meets the hard limits
+	Infeasible Status = "infeasible" // it is proved that no plan does
+	Unknown    Status = "unknown"    // none was found that does; the plan is the nearest
+)
+
+// Result is a plan, with a bound on how much cheaper any other could be. All of
+// it concerns the model, and says nothing of how far the plant differs.
+type Result struct {
+	Status Status
+	// Inputs and Outputs have a row for each step, and States one more. They are
+	// nil if the task is infeasible, and Outputs also if the model has y = x.
+	Inputs, States, Outputs [][]float64
+	// Cost is that of Inputs run through the model. No plan that meets the hard
+	// limits costs less than LowerBound, which is -Inf for the method Local.
+	// Gap is (Cost - LowerBound)/Cost.
+	Cost, LowerBound, Gap float64
+	// RelaxedInputs are those of the relaxation that a method other than Local and
+	// Certified solves, before any local solve.
+	RelaxedInputs [][]float64
+
+	Conic    Conic
+	Warnings []string // such as that the plan leaves the range of the training data
+	Elapsed  time.Duration
+}
+
+// Conic sums up the conic solves behind a plan.
+type Conic struct {
+	Backend           string // of the last one, where it is known
+	Iterations        int
+	Building, Solving time.Duration // writing the relaxations; inside the backend
+}
+
+func (c *Conic) add(result *backends.Result) {
+	c.Backend, c.Iterations = result.Backend, c.Iterations+result.Iterations
+	c.Solving += time.Duration(result.Seconds * float64(time.Second))
+}
+
+// Plan finds a plan for the task and bounds the cost of the best one. When ctx
+// ends or the time limit passes it returns what it has, which is still valid.
+// An infeasible task is not an error.
+func Plan(ctx context.Context, task *Task, o Options) (*Result, error) {
+	p, err := newPlanner(task, o)
+	if err != nil {
+		return nil, err
+	}
+	p.begin(ctx)
+	p.startCold()
+	if err := p.prove(); err != nil {
+		return nil, err
+	}
+	if p.local.Replay(p.best); !ocp.Finite(p.best.Cost) && p.status() != Infeasible {
+		return nil, ErrDiverged
+	}
+	return p.result(), nil
+}
+
+// ErrDiverged reports that there is no plan at all.
+var ErrDiverged = errors.New("every run of the model from this state overflowed")
+
+func (p *planner) result() *Result {
+	r := &Result{Status: p.status(), Cost: math.Inf(1), RelaxedInputs: p.relaxed, Conic: p.conic}
+	r.LowerBound, r.Gap = p.lowerBound(), p.gap()
+	if p.fault != nil {
+		r.Warnings = append(r.Warnings, p.fault.Error())
+	}
+	if r.Status != Infeasible {
+		r.Cost, r.States = p.best.Cost, [][]float64{slices.Clone(p.X0[:p.nx])}
+		evaluator := ren.NewEvaluator(p.Model)
+		for _, at := range p.best.Points {
+			r.Inputs, r.States = append(r.Inputs, slices.Clone(at.S[p.NX:])), append(r.States, slices.Clone(at.Out[:p.nx]))
+			if y := make([]float64, len(p.disturbance)); p.Model.HasOutput() && evaluator.Solve(at.S[:p.nx], at.S[p.NX:]) == nil {
+				evaluator.Output(y)
+				r.Outputs = append(r.Outputs, y)
+			}
+		}
+		if warning := Extrapolation(p.Model, r.States, r.Inputs, r.Outputs); warning != "" {
+			r.Warnings = append(r.Warnings, "the plan "+warning)
+		}
+	}
+	r.Elapsed = time.Since(p.began)
+	return r
+}
+
+// Extrapolation says where a run first leaves the range of the model's training
+// data, in words that follow a subject. It is empty if the run stays within it.
+func Extrapolation(m *ren.Model, states, inputs, outputs [][]float64) string {
+	for _, part := range []struct {
+		kind    string
+		signals ren.Signals
+		rows    [][]float64
+	}{{"output", m.Outputs, outputs}, {"state", m.States, states}, {"input", m.Inputs, inputs}} {
+		for k, row := range part.rows {
+			i := part.signals.Outside(row)
+			if i < 0 {
+				continue
+			}
+			name := strconv.Itoa(i + 1)
+			if len(part.signals.Names) > 0 {
+				name = strconv.Quote(part.signals.Names[i])
+			}
+			return fmt.Sprintf("leaves the range of the training data: %s %s is %.4g at step %d, outside [%.4g, %.4g]",
+				part.kind, name, row[i], k, part.signals.Min[i], part.signals.Max[i])
+		}
+	}
+	return ""
+}

@@ -1,0 +1,151 @@
+package mpc
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren/mpc/internal/local"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+	"github.com/reins/reins/ren/mpc/internal/stagewise"
+)
+
+// planner keeps the best plan and the best bound while a method improves them.
+// A Controller reuses one for all its steps.
+type planner struct {
+	*program
+	options   Options
+	tolerance float64 // of the local solves
+	random    *rand.Rand
+	local     *local.Solver
+	guess     dense.Matrix // inputs to start from
+
+	// These are made when first needed.
+	tube   *reach.Tube
+	cutoff *reach.Cutoff
+	search *stagewise.Search
+
+	began    time.Time
+	deadline ocp.Deadline
+	best     *ocp.Trajectory
+	bound    float64 // +Inf proves the task infeasible
+	starts   int     // random ones so far
+	relaxed  [][]float64
+	conic    Conic
+	fault    error // of a backend that the method could do without
+}
+
+func newPlanner(task *Task, o Options) (*planner, error) {
+	p, err := compile(task)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.resolve(p); err != nil {
+		return nil, err
+	}
+	return &planner{
+		program: p, options: o, tolerance: 1e-10, random: rand.New(rand.NewPCG(o.Seed, 0x6d7063)),
+		local: local.New(p.Problem), guess: dense.New(len(p.Stages), p.NU), best: p.NewTrajectory(),
+	}, nil
+}
+
+// begin starts the clock and forgets the bound. The best plan stays, but only as a guess.
+func (p *planner) begin(ctx context.Context) {
+	p.began, p.deadline = time.Now(), ocp.Deadline{Context: ctx}
+	if p.options.TimeLimit > 0 {
+		p.deadline.At = p.began.Add(p.options.TimeLimit)
+	}
+	p.bound, p.starts, p.relaxed, p.fault = math.Inf(-1), 0, nil, nil
+}
+
+// polish runs the local solver from where it was started, and reports whether
+// that gave the best plan so far.
+func (p *planner) polish() bool {
+	p.local.Solve(p.deadline, p.tolerance)
+	if !p.local.Best.Better(p.best) {
+		return false
+	}
+	before := p.best.Ceiling()
+	p.best.CopyFrom(p.local.Best)
+	if p.best.Ceiling() >= before*(1-1e-7) {
+		return false
+	}
+	p.report("local")
+	return true
+}
+
+// raise records a lower bound on the contenders, and reports whether it is the
+// best so far. Any other run costs more than the best plan or breaks a limit.
+func (p *planner) raise(bound float64, source string) bool {
+	if bound = min(bound, p.best.Ceiling()); !(bound > p.bound) {
+		return false
+	}
+	p.bound = bound
+	p.report(source)
+	return true
+}
+
+func (p *planner) report(source string) {
+	if p.options.Progress != nil {
+		p.options.Progress(Progress{time.Since(p.began), p.best.Ceiling(), p.lowerBound(), p.gap(), source})
+	}
+}
+
+func (p *planner) lowerBound() float64 { return min(p.bound, p.best.Ceiling()) }
+
+func (p *planner) gap() float64 {
+	switch {
+	case !p.best.Feasible():
+		return math.Inf(1)
+	case p.bound >= p.best.Cost:
+		return 0
+	}
+	return (p.best.Cost - p.bound) / p.best.Cost
+}
+
+// allowance returns how far the bound may be under the cost of an optimal plan.
+func (p *planner) allowance() float64 {
+	const noise = 1e-18 // the cost of a difference that is only rounding
+	return max(p.options.Gap*p.best.Cost, p.options.AbsoluteGap, noise)
+}
+
+func (p *planner) status() Status {
+	switch {
+	case p.best.Feasible() && p.best.Cost-p.bound <= p.allowance():
+		return Optimal
+	case p.best.Feasible():
+		return Feasible
+	case math.IsInf(p.bound, 1):
+		return Infeasible
+	}
+	return Unknown
+}
+
+// settled reports whether there is nothing left to prove.
+func (p *planner) settled() bool { return p.status() == Optimal || p.status() == Infeasible }
+
+// done reports whether to stop.
+func (p *planner) done() bool { return p.settled() || p.deadline.Passed() }
+
+// prove runs the method, once there is a first plan.
+func (p *planner) prove() error {
+	switch p.options.Method {
+	case Local:
+		return nil
+	case Certified:
+		return p.certify()
+	}
+	return p.solveRelaxation()
+}
+
+// enclose makes the tube hold the runs that could beat the best plan.
+func (p *planner) enclose() {
+	if p.tube == nil {
+		p.tube = reach.NewTube(p.Problem)
+	}
+	p.tube.Reset()
+	p.tube.Narrow(p.deadline, p.best.Ceiling(), nil)
+}

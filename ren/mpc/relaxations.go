@@ -1,0 +1,138 @@
+package mpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/relax"
+)
+
+// solveRelaxation runs a method that is one convex problem. Its bound is that
+// problem's own, or the cost of the first step if that is more.
+func (p *planner) solveRelaxation() error {
+	p.enclose()
+	p.raise(p.tube.FirstFloor(), "intervals")
+	if p.tube.Empty {
+		p.raise(p.tube.Floor(), "intervals")
+		if p.options.Export == nil {
+			return nil
+		}
+		p.tube.Reset() // the paper's relaxations can be written without it
+	}
+	samples, err := p.sample()
+	if err != nil {
+		return err
+	}
+	var r *relax.Relaxation
+	switch p.options.Method {
+	case Linear:
+		r = relax.Linear(p.Problem, p.tube, p.best.Ceiling())
+	case Moment:
+		r = p.moment(samples...)
+	default:
+		r = relax.Semidefinite(p.Problem, p.tube, p.best.Ceiling(), p.options.Sectors, samples)
+	}
+	if err := p.export(r); err != nil {
+		return err
+	}
+	answer, err := p.solve(r, string(p.options.Method))
+	p.relaxed = answer.Inputs
+	return err
+}
+
+// moment returns the moment relaxation, with cuts against the best plan and the samples.
+func (p *planner) moment(samples ...*ocp.Trajectory) *relax.Relaxation {
+	if ocp.Finite(p.best.Cost) {
+		samples = append(samples, p.best)
+	}
+	return relax.Moment(p.Problem, p.tube, p.best.Ceiling(), samples)
+}
+
+func (p *planner) export(r *relax.Relaxation) error {
+	if p.options.Export == nil {
+		return nil
+	}
+	if r.Steps() == 0 {
+		return errors.New("there is no problem to export: the first step is infeasible or has no bounds on its inputs")
+	}
+	compiled, err := r.Compile()
+	if err != nil {
+		return err
+	}
+	return p.options.Export(compiled.Problem)
+}
+
+// solve takes a bound from a relaxation, and a start from its inputs.
+func (p *planner) solve(r *relax.Relaxation, source string) (relax.Answer, error) {
+	answer, err := p.ask(r)
+	p.raise(answer.Bound, source)
+	if len(answer.Inputs) > 0 && !p.done() {
+		p.startFrom(answer.Inputs)
+		p.polish()
+	}
+	return answer, err
+}
+
+// ask solves a relaxation on the backend.
+func (p *planner) ask(r *relax.Relaxation) (relax.Answer, error) {
+	if r.Steps() == 0 || p.deadline.Passed() {
+		return relax.Answer{Bound: p.bound}, nil
+	}
+	ctx, cancel := p.context()
+	defer cancel()
+	// What a looser solve leaves undone is charged to the bound, and is far below the gap.
+	answer, err := r.Solve(ctx, p.options.Session, backends.Options{Tolerance: min(p.options.Gap*1e-3, 1e-6), Log: p.options.Log})
+	if err != nil {
+		return relax.Answer{Bound: p.bound}, p.unlessLate(err)
+	}
+	p.conic.add(answer.Result)
+	p.conic.Building += answer.Building
+	if answer.Result.Status == conic.Exported {
+		p.fault = fmt.Errorf("the backend wrote %s and solved nothing", strings.Join(answer.Result.Files, ", "))
+	}
+	return answer, nil
+}
+
+// context returns a context that ends at the deadline.
+func (p *planner) context() (context.Context, context.CancelFunc) {
+	if p.deadline.At.IsZero() {
+		return context.WithCancel(p.deadline.Context)
+	}
+	return context.WithDeadline(p.deadline.Context, p.deadline.At)
+}
+
+// unlessLate drops the error of a backend that was only cut short.
+func (p *planner) unlessLate(err error) error {
+	if p.deadline.Passed() {
+		return nil
+	}
+	return err
+}
+
+// sample returns the trajectories for the cuts (34): the run of the linear
+// relaxation's inputs, and of random changes to them.
+func (p *planner) sample() (samples []*ocp.Trajectory, err error) {
+	if p.options.Samples == 0 {
+		return nil, nil
+	}
+	seed, err := p.ask(relax.Linear(p.Problem, p.tube, p.best.Ceiling()))
+	if err != nil {
+		return nil, err
+	}
+	for n := range p.options.Samples {
+		if p.startFrom(seed.Inputs); n > 0 {
+			p.perturb(p.guess, 0.5)
+			p.local.Start(p.guess)
+		}
+		if ocp.Finite(p.local.Best.Cost) {
+			samples = append(samples, p.NewTrajectory())
+			samples[len(samples)-1].CopyFrom(p.local.Best)
+		}
+	}
+	return samples, nil
+}
