@@ -1,12 +1,8 @@
 package modeling
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -68,10 +64,10 @@ func convexParts(all curves) (squares curves, rest quadratic, err error) {
 			doubtful = append(doubtful, c)
 		}
 	}
-	if rest = expand(doubtful); rest.matrix == nil || semidefinite(rest.matrix) {
+	if rest = expand(doubtful); rest.matrix == nil || semidefinite(1, rest.matrix) {
 		return squares, rest, nil
 	}
-	if rest = expand(all); semidefinite(rest.matrix) {
+	if rest = expand(all); semidefinite(1, rest.matrix) {
 		return nil, rest, nil
 	}
 	return nil, rest, errIndefinite
@@ -81,11 +77,11 @@ func convexParts(all curves) (squares curves, rest quadratic, err error) {
 func squareRoots(all curves) (roots forms, affine form, err error) {
 	for k, c := range all {
 		// Factoring the middle keeps (x - r)'Q(x - r) centred on r.
-		if c.middle == nil {
-			continue
-		}
-		if root, ok := squareRoot(c.middle, c.weight); ok {
-			rows := c.a.mapped(root)
+		if c.middle != nil && semidefinite(c.weight, c.middle) {
+			rows, err := rootOf(c.weight, c.middle, c.a)
+			if err != nil {
+				return nil, form{}, err
+			}
 			all[k] = curve{kind: sumOfSquares, weight: 1, a: rows, b: rows}
 		}
 	}
@@ -98,77 +94,42 @@ func squareRoots(all curves) (roots forms, affine form, err error) {
 			roots = append(roots, f.scale(math.Sqrt(c.weight)))
 		}
 	}
-	if rest.matrix != nil {
-		root, ok := squareRoot(rest.matrix, 1)
-		if !ok {
-			return nil, form{}, errIndefinite
-		}
-		x := make(forms, len(rest.keys))
-		for i, k := range rest.keys {
-			x[i].terms = []term{{k, 1}}
-		}
-		roots = append(roots, x.mapped(root)...)
+	if rest.matrix == nil {
+		return roots, form{}, nil
 	}
-	return roots, rest.affine, nil
+	x := make(forms, len(rest.keys))
+	for i, k := range rest.keys {
+		x[i].terms = []term{{k, 1}}
+	}
+	others, err := rootOf(1, rest.matrix, x)
+	return append(roots, others...), rest.affine, err
 }
 
-// semidefinite applies the test that every problem must pass.
-func semidefinite(q *conic.Columns) bool {
+// lowerTriangle returns that of weight·q.
+func lowerTriangle(weight float64, q *conic.Columns) *conic.Columns {
 	lower := newSparse(q.Rows, q.Rows, len(q.Value))
 	for j := range q.Rows {
 		rows, values := q.Column(j)
-		first, _ := slices.BinarySearch(rows, int32(j))
-		lower.Append(rows[first:], values[first:])
+		for k, i := range rows {
+			if int(i) >= j {
+				push(lower, i, weight*values[k])
+			}
+		}
+		endColumn(lower)
 	}
-	return (&conic.Problem{P: *lower, Q: make([]float64, q.Rows)}).Validate() == nil
+	return lower
 }
 
-// squareRoot returns R with RR' = weight·q, if that is positive semidefinite.
-func squareRoot(q *conic.Columns, weight float64) (*conic.Columns, bool) {
-	n := q.Rows
-	var entries []conic.Entry
-	rank := 0
-	place := make([]int, n) // 1 + the place within its connected component
-	for seed := range n {
-		if place[seed] > 0 {
-			continue
-		}
-		members := []int32{int32(seed)}
-		place[seed] = 1
-		for k := 0; k < len(members); k++ {
-			for _, i := range column(q, int(members[k])).index {
-				if place[i] == 0 {
-					members = append(members, i)
-					place[i] = len(members)
-				}
-			}
-		}
-		// A unit diagonal makes the rank independent of the variables' units.
-		scale := func(j int32) float64 { return cmp.Or(math.Sqrt(math.Abs(elementAt(q, int(j), int(j)))), 1) }
-		dense := mat.NewSymDense(len(members), nil)
-		for k, j := range members {
-			rows, values := q.Column(int(j))
-			for m, i := range rows {
-				dense.SetSym(place[i]-1, k, weight*values[m]/scale(i)/scale(j))
-			}
-		}
-		var eigen mat.EigenSym
-		if !eigen.Factorize(dense, true) {
-			return nil, false
-		}
-		values := eigen.RawValues()
-		noise := 1e-14 * float64(len(members)) * largest(values)
-		for k, value := range values {
-			if value < -1e-8*math.Abs(weight) {
-				return nil, false
-			}
-			if value > noise {
-				for m, i := range members {
-					entries = append(entries, conic.Entry{Row: i, Col: int32(rank), Value: scale(i) * math.Sqrt(value) * eigen.RawQ().At(m, k)})
-				}
-				rank++
-			}
-		}
+// semidefinite applies to weight·q the test that every quadratic cost must pass.
+func semidefinite(weight float64, q *conic.Columns) bool {
+	return (&conic.Problem{P: *lowerTriangle(weight, q), Q: make([]float64, q.Rows)}).Validate() == nil
+}
+
+// rootOf returns forms whose squares sum to weight·x'qx, which must be convex.
+func rootOf(weight float64, q *conic.Columns, x forms) (forms, error) {
+	root, err := conic.SquareRoot(lowerTriangle(weight, q))
+	if err != nil {
+		return nil, fmt.Errorf("has a quadratic part that is too large, unless written as a sum of squares: %w", err)
 	}
-	return compress(n, rank, entries), true
+	return x.mapped(&root), nil
 }

@@ -93,11 +93,24 @@ func (c *Columns) Entries() []Entry {
 
 // Transpose returns c'.
 func (c *Columns) Transpose() Columns {
-	entries := c.Entries()
-	for k, e := range entries {
-		entries[k].Row, entries[k].Col = e.Col, e.Row
+	n := len(c.Value)
+	t := Columns{Rows: c.Cols(), Start: make([]int32, c.Rows+2), Index: make([]int32, n), Value: make([]float64, n)}
+	for _, i := range c.Index {
+		t.Start[i+2]++
 	}
-	return NewColumns(c.Cols(), c.Rows, entries)
+	for i := range c.Rows {
+		t.Start[i+2] += t.Start[i+1]
+	}
+	for j := range c.Cols() {
+		rows, values := c.Column(j)
+		for k, i := range rows {
+			next := t.Start[i+1]
+			t.Index[next], t.Value[next] = int32(j), values[k]
+			t.Start[i+1]++
+		}
+	}
+	t.Start = t.Start[:c.Rows+1]
+	return t
 }
 
 // AddMul adds c·x to dst.
