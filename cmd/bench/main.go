@@ -27,6 +27,8 @@ func suites() []suite {
 		{"hard", "tiny problems that break conic solvers, beside the same three", runHard},
 		{"lpqp", "Netlib and Maros-Meszaros problems: solver time beside Clarabel", runLPQP},
 		{"mpcqp", "generated MPC-shaped QPs: solver time beside Clarabel", runMPCQP},
+		{"moment", "reins plan --method moment beside CSDP, SDPA and DSDP on its export", runMoment},
+		{"scaling", "moment relaxations of growing horizon and width", runScaling},
 	}
 }
 
