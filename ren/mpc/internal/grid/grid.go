@@ -120,6 +120,7 @@ func (g *Grid) refine() bool {
 	const (
 		maxHalvings = 28
 		maxLead     = 4
+		maxSweep    = 1.5
 	)
 	p := g.problem
 	worst, coarsest := 0, 0
@@ -135,7 +136,7 @@ func (g *Grid) refine() bool {
 		worst = coarsest
 	}
 	for j := p.NX; j < p.NS(); j++ {
-		if g.halvings[j] < maxHalvings && (g.sweepOf(j) > Sweep || g.halvings[j]+2*maxLead < g.halvings[worst]) {
+		if g.halvings[j] < maxHalvings && (g.sweepOf(j) > maxSweep || g.halvings[j]+2*maxLead < g.halvings[worst]) {
 			g.halve(j)
 			return true
 		}
@@ -143,8 +144,6 @@ func (g *Grid) refine() bool {
 	g.halve(worst)
 	return g.halvings[worst] < maxHalvings
 }
-
-var Sweep = 1.5
 
 // box sets dst to the box at a place.
 func (g *Grid) box(dst ocp.Box, at place) {

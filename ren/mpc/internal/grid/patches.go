@@ -114,8 +114,6 @@ func (g *Grid) inherit(n int32, old *patches, parent int32, side int, half int32
 	}
 }
 
-var Sharp = 0.01
-
 // enclose renews each enclosure whose slop is no longer small beside its patch.
 func (g *Grid) enclose(deadline ocp.Deadline) bool {
 	const (
@@ -150,10 +148,11 @@ func (g *Grid) enclose(deadline ocp.Deadline) bool {
 }
 
 func (g *Grid) sharp(n int32) bool {
+	const share = 0.01
 	sharp := g.patches.list[n].enclosed
 	for i := range g.problem.NOut {
 		out := g.patches.out(n, i)
-		sharp = sharp && out[1] <= Sharp*reach.Spread(out[2:])
+		sharp = sharp && out[1] <= share*reach.Spread(out[2:])
 	}
 	return sharp
 }

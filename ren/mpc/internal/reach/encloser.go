@@ -175,9 +175,7 @@ func (e *Encloser) Restart(set Set, hull, v ocp.Box, patience float64) Outcome {
 
 // Tame reports whether the ranges of the last form come more from the set than
 // from errors that feed on themselves.
-func (e *Encloser) Tame() bool { return e.fromErrors <= Wild*e.whole }
-
-var Wild, Infl, Tries = 0.7, 0.2, 6
+func (e *Encloser) Tame() bool { return e.fromErrors <= 0.65*e.whole }
 
 // shrink alternates between strips on v and the ranges that they give.
 func (e *Encloser) shrink(set Set, v ocp.Box, patience float64) Outcome {
@@ -224,10 +222,14 @@ func (e *Encloser) measure(set Set) {
 // has a solution in them at every point of the set, and it has no other. Such
 // intervals often exist where shrinking from wide ones stalls.
 func (e *Encloser) grow(set Set) bool {
+	const (
+		maxTries  = 10
+		inflation = 0.07
+	)
 	guess := e.guess
 	guess.CopyFrom(ocp.Box{Lo: e.centre.V, Hi: e.centre.V})
 	kinked := e.problem.Model.Activation.PiecewiseLinear()
-	for range Tries {
+	for range maxTries {
 		if !e.relax(guess) {
 			return false
 		}
@@ -237,7 +239,7 @@ func (e *Encloser) grow(set Set) bool {
 			hi := e.ranges.Hi[i]
 			sameSign := kinked && (min(lo, guess.Lo[i]) > 0 || max(hi, guess.Hi[i]) < 0)
 			held = held && (sameSign || lo >= guess.Lo[i] && hi <= guess.Hi[i])
-			guess.Lo[i], guess.Hi[i] = lo-Infl*(hi-lo)/2, hi+Infl*(hi-lo)/2
+			guess.Lo[i], guess.Hi[i] = lo-inflation*(hi-lo)/2, hi+inflation*(hi-lo)/2
 		}
 		if held || !e.Tame() {
 			return held
@@ -312,7 +314,7 @@ func (e *Encloser) solveNeurons() dense.Matrix {
 			row[1+j] = strip.Slope * w
 		}
 	}
-	invert(inverse)
+	dense.Invert(inverse) // well-posedness makes every pivot positive
 	neurons := shaped(e.neurons, n, known+len(e.Loose))
 	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, inverse, drive, 0, neurons.Slice(0, n, 0, known))
 	column := known
@@ -325,24 +327,6 @@ func (e *Encloser) solveNeurons() dense.Matrix {
 		}
 	}
 	return neurons
-}
-
-// invert inverts a in place by Gauss-Jordan elimination. Well-posedness makes
-// every pivot positive, so none is sought.
-func invert(a dense.Matrix) {
-	for k := range a.Rows {
-		pivotRow := a.Row(k)
-		scale := 1 / pivotRow[k]
-		pivotRow[k] = 1
-		dense.Scale(scale, pivotRow)
-		for i := range a.Rows {
-			if row := a.Row(i); i != k && row[k] != 0 {
-				factor := row[k]
-				row[k] = 0
-				dense.Axpy(-factor, pivotRow, row)
-			}
-		}
-	}
 }
 
 // Restrict writes a row of a form as centre + slopes'ξ ± slop, where ξ ranges

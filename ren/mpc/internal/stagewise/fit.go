@@ -14,102 +14,118 @@ import (
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
 
-var Prox, RowsPer = 0.1, 8
-
 // Fit is the outcome of refitting the value functions.
 type Fit struct {
-	// Limit estimates the most that quadratic value functions can prove.
-	Limit float64
 	// Points holds, by stage, the mean s of the samples that stand in the way. It
 	// is nearly a run, and often near a better plan.
 	Points dense.Matrix
 	Result *backends.Result
 }
 
+// fitting is the problem of one refit. Its states are in units of the tube's
+// half-widths, its value functions in units of size, and its residuals of unit.
+type fitting struct {
+	*Search
+	model      *modeling.Model
+	scales     dense.Matrix
+	size, unit float64
+
+	least modeling.Vec   // the least residual of each stage, less the plan's
+	moves []modeling.Vec // of each V_k: its slope, then the triangle of its curvature
+	bends []modeling.Sym // the same curvature
+}
+
 // Refit moves the value functions to raise the sum, over the stages, of the least
-// residual among the samples. That is a linear program; a penalty on the move
-// keeps it from trusting the samples far from where they lie. The gap sets the
-// penalty's scale. Any value functions give a valid bound, so no bound rests on
-// the backend's answer.
+// residual among the samples. That is a linear program. Two things keep it from
+// trusting the samples far from where they lie: a penalty on the move, and an LMI
+// that keeps each residual convex for the linearised model. Any value functions
+// give a valid bound, so none rests on the backend's answer.
 func (s *Search) Refit(ctx context.Context, session backends.Session, gap float64) (Fit, error) {
-	p, steps := s.problem, len(s.stages)
-	nx, ns := p.NX, p.NS()
-	terms := nx * (nx + 3) / 2
-	s.selectSamples(RowsPer*terms + 30)
-	scales, size := s.scales(gap)
-	m := modeling.New()
-	m.Options.Tolerance = 1e-6
-	unit := gap / float64(steps)
-	least := m.Vector("least", steps)                                            // in this unit
-	moves, bends := make([]modeling.Vec, steps+1), make([]modeling.Sym, steps+1) // in units of size
-	objective := []modeling.Function{least.Sum()}
+	const (
+		penalty        = 0.1
+		samplesPerTerm = 8
+	)
+	nx, steps := s.problem.NX, len(s.stages)
+	s.selectSamples(samplesPerTerm*nx*(nx+3)/2 + 30)
+	f := fitting{
+		Search: s, model: modeling.New(), unit: gap / float64(steps),
+		moves: make([]modeling.Vec, steps), bends: make([]modeling.Sym, steps),
+	}
+	f.setScales()
+	f.model.Options.Tolerance = 1e-5
+	f.least = f.model.Vector("least", steps)
+	objective := []modeling.Function{f.least.Sum()}
 	for k := 1; k < steps; k++ {
-		bends[k] = m.Symmetric("curvature", nx)
-		moves[k] = modeling.Stack(m.Vector("slope", nx), bends[k].Triangle())
-		objective = append(objective, moves[k].SumSquares().Scale(-Prox*size/unit/2))
+		f.bends[k] = f.model.Symmetric("curvature", nx)
+		f.moves[k] = modeling.Stack(f.model.Vector("slope", nx), f.bends[k].Triangle())
+		objective = append(objective, f.moves[k].SumSquares().Scale(-penalty*f.size/f.unit/2))
 	}
-	for k, found := range s.stages {
-		n := len(found.samples)
-		now, next, residuals := dense.New(n, terms), dense.New(n, terms), make([]float64, n)
-		for i, point := range found.samples {
-			residuals[i] = (point.residual - found.plan) / size
-			s.features(now.Row(i), k, point.s, scales.Row(k))
-			if k+1 < steps {
-				s.features(next.Row(i), k+1, point.next, scales.Row(k+1))
-			}
-		}
-		moved := modeling.ConstVec(residuals)
-		hessian, dynamics := s.linearised(k, scales, size)
-		convex := modeling.ConstSym(hessian)
+	for k := range steps {
+		f.requireSamples(k)
 		if k > 0 {
-			moved = moved.Sub(moves[k].Map(now.Dense()))
-			convex = convex.Sub(modeling.BlockDiagonal(bends[k], modeling.Identity(p.NU).Scale(0)))
-		}
-		if k+1 < steps {
-			moved = moved.Add(moves[k+1].Map(next.Dense()))
-			convex = convex.Add(bends[k+1].Congruence(dynamics))
-		}
-		m.Require("samples", least.At(k).Repeat(n).Leq(moved.Scale(size/unit)))
-		if k > 0 {
-			m.Require("convex", convex.Add(modeling.Identity(ns).Scale(unit/size)).PSD())
+			f.requireConvexity(k)
 		}
 	}
-	m.Maximize(objective...)
-	solution, err := m.Solve(ctx, session)
+	f.model.Maximize(objective...)
+	solution, err := f.model.Solve(ctx, session)
 	if err != nil {
 		return Fit{}, err
 	}
-	fit := Fit{Limit: unit * solution.Value(least.Sum()), Points: s.mean(solution.Dual("samples")), Result: solution.Result}
-	for k, found := range s.stages {
-		fit.Limit += found.plan
-		if k > 0 {
-			s.move(k, solution.Vec(moves[k]), size, scales.Row(k))
+	for k := range steps {
+		if s.stages[k].final = false; k > 0 {
+			f.move(k, solution.Vec(f.moves[k]))
 		}
 	}
-	return fit, nil
+	return Fit{Points: s.mean(solution.Dual("samples")), Result: solution.Result}, nil
 }
 
-var Margin = 0.2
+func (f *fitting) requireSamples(k int) {
+	found := &f.stages[k]
+	n := len(found.samples)
+	residuals := make([]float64, n)
+	for i, point := range found.samples {
+		residuals[i] = (point.residual - found.plan) / f.size
+	}
+	change := func(stage int, state func(sample) []float64) modeling.Vec {
+		if stage == 0 || stage == len(f.stages) {
+			return modeling.Vec{}
+		}
+		features := dense.New(n, f.moves[stage].Len())
+		for i, point := range found.samples {
+			f.features(features.Row(i), stage, state(point))
+		}
+		return f.moves[stage].Map(features.Dense())
+	}
+	moved := modeling.ConstVec(residuals).
+		Add(change(k+1, func(at sample) []float64 { return at.next })).
+		Sub(change(k, func(at sample) []float64 { return at.s }))
+	f.model.Require("samples", f.least.At(k).Repeat(n).Leq(moved.Scale(f.size/f.unit)))
+}
 
-// linearised returns, in scaled units, the Hessian of the residual of stage k for
-// the model linearised at the anchor, less a share of the cost's, and that model.
-func (s *Search) linearised(k int, scales dense.Matrix, size float64) (*mat.SymDense, *mat.Dense) {
-	p, at := s.problem, &s.anchor.Points[k]
-	hessian, dynamics := s.costHessian(k), mat.DenseCopyOf(at.Jacobian.Slice(0, p.NX, 0, p.NS()).Dense())
+// requireConvexity leaves the residual of stage k, for the model linearised at the
+// anchor, a share of the cost's curvature.
+func (f *fitting) requireConvexity(k int) {
+	const share = 0.2
+	p, scales := f.problem, f.scales.Row(k)
+	hessian, dynamics := f.costHessian(k), mat.DenseCopyOf(f.anchor.Points[k].Jacobian.Slice(0, p.NX, 0, p.NS()).Dense())
 	var next mat.Dense
-	next.Product(dynamics.T(), s.values[k+1].curvature.Dense(), dynamics)
+	next.Product(dynamics.T(), f.values[k+1].curvature.Dense(), dynamics)
 	for i := range p.NS() {
 		for j := range i + 1 {
-			entry := (1-Margin)*hessian.At(i, j) + next.At(i, j)
+			entry := (1-share)*hessian.At(i, j) + next.At(i, j)
 			if i < p.NX {
-				entry -= s.values[k].curvature.At(i, j)
+				entry -= f.values[k].curvature.At(i, j)
 			}
-			hessian.SetSym(i, j, entry*scales.At(k, i)*scales.At(k, j)/size)
+			hessian.SetSym(i, j, entry*scales[i]*scales[j]/f.size)
 		}
 	}
-	after := min(k+1, len(s.stages)-1)
-	dynamics.Apply(func(i, j int, a float64) float64 { return a * scales.At(k, j) / scales.At(after, i) }, dynamics)
-	return hessian, dynamics
+	room := modeling.Identity(p.NS()).Scale(f.unit / f.size) // gives the LMI an interior
+	moved := modeling.ConstSym(hessian).Add(room).Sub(modeling.BlockDiagonal(f.bends[k], modeling.Identity(p.NU).Scale(0)))
+	if k+1 < len(f.stages) {
+		dynamics.Apply(func(i, j int, a float64) float64 { return a * scales[j] / f.scales.At(k+1, i) }, dynamics)
+		moved = moved.Add(f.bends[k+1].Congruence(dynamics))
+	}
+	f.model.Require("convexity", moved.PSD())
 }
 
 // costHessian returns the Gauss-Newton Hessian of the cost of stage k at the anchor.
@@ -144,32 +160,32 @@ func (s *Search) selectSamples(kept int) {
 	}
 }
 
-// scales returns the half-widths of the tube, by stage, and the typical amount by
-// which a stage's cost curves across them.
-func (s *Search) scales(gap float64) (scales dense.Matrix, size float64) {
-	ns := s.problem.NS()
-	scales, widest := dense.New(len(s.stages), ns), make([]float64, ns)
-	for k, section := range s.tube.Sections {
+// setScales takes the half-widths of the tube, and the typical amount by which a
+// stage's cost changes across them.
+func (f *fitting) setScales() {
+	ns, steps := f.problem.NS(), float64(len(f.stages))
+	widest := make([]float64, ns)
+	f.scales, f.size = dense.New(len(f.stages), ns), f.unit
+	for k, section := range f.tube.Sections {
 		for j := range ns {
-			scales.Set(k, j, section.S.Radius(j))
+			f.scales.Set(k, j, section.S.Radius(j))
 			widest[j] = max(widest[j], section.S.Radius(j), 1e-9)
 		}
 	}
-	for k := range s.stages {
-		dense.Axpy(0.05, widest, scales.Row(k))
-		scale := mat.NewVecDense(ns, scales.Row(k))
-		size += mat.Inner(scale, s.costHessian(k), scale) / 2
+	for k, found := range f.stages {
+		dense.Axpy(0.05, widest, f.scales.Row(k))
+		scale := mat.NewVecDense(ns, f.scales.Row(k))
+		sampled := found.samples[len(found.samples)-1].residual - found.samples[0].residual
+		f.size += cmp.Or(mat.Inner(scale, f.costHessian(k), scale)/2, sampled) / steps
 	}
-	return scales, (size + gap) / float64(len(s.stages))
 }
 
-// features sets dst to what the slope and the curvature's triangle are multiplied
-// by in the value function of stage k, in scaled units.
-func (s *Search) features(dst []float64, k int, x, scales []float64) {
-	nx := s.problem.NX
+// features sets dst to what the entries of a move are multiplied by at the state x.
+func (f *fitting) features(dst []float64, k int, x []float64) {
+	nx := f.problem.NX
 	for i := range nx {
-		dst[i] = (x[i] - s.anchor.Points[k].S[i]) / scales[i]
-		dst[i] = math.Round(dst[i]*1e6) / 1e6
+		// Rounding noise in a state that cannot move would upset a solver's scaling.
+		dst[i] = math.Round(1e6*(x[i]-f.anchor.Points[k].S[i])/f.scales.At(k, i)) / 1e6
 	}
 	products := dst[nx:nx]
 	for i := range nx {
@@ -180,16 +196,16 @@ func (s *Search) features(dst []float64, k int, x, scales []float64) {
 	}
 }
 
-// move adds size times a combination of the features to a value function.
-func (s *Search) move(k int, weights []float64, size float64, scales []float64) {
-	if !ocp.Finite(dense.Dot(weights, weights)) {
+// move changes the value function of stage k.
+func (f *fitting) move(k int, by []float64) {
+	if !ocp.Finite(dense.Dot(by, by)) {
 		return
 	}
-	v, at := s.values[k], s.problem.NX
+	v, scales, at := f.values[k], f.scales.Row(k), f.problem.NX
 	for i := range v.slope {
-		v.slope[i] += size * weights[i] / scales[i]
+		v.slope[i] += f.size * by[i] / scales[i]
 		for j := i; j < len(v.slope); j++ {
-			v.curvature.Row(i)[j] += size * weights[at] / (scales[i] * scales[j])
+			v.curvature.Row(i)[j] += f.size * by[at] / (scales[i] * scales[j])
 			v.curvature.Set(j, i, v.curvature.At(i, j))
 			at++
 		}

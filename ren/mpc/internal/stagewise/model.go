@@ -200,6 +200,7 @@ func (m *model) magnitude() float64 {
 // choose says how to split the cell: by the sign of a neuron, or else across a
 // side of its box. Both are -1 if it is too small to split.
 func (m *model) choose(c *cell, whole ocp.Box) (neuron, side int) {
+	const fewKinks = 6
 	ns := m.problem.NS()
 	blame, worst, total := m.working[:ns], 0.0, 0.0
 	for j, xi := range m.qp.X {
@@ -220,7 +221,7 @@ func (m *model) choose(c *cell, whole ocp.Box) (neuron, side int) {
 		dense.Axpy(loss/(reach.Spread(m.gradient)+1e-100), m.gradient, blame)
 	}
 	kinked := m.problem.Model.Activation.PiecewiseLinear()
-	if kinked && neuron >= 0 && len(m.form.Loose) <= FewKinks && 2*total > reach.Spread(blame) && c.v.Lo[neuron] < 0 && c.v.Hi[neuron] > 0 {
+	if kinked && neuron >= 0 && len(m.form.Loose) <= fewKinks && 2*total > reach.Spread(blame) && c.v.Lo[neuron] < 0 && c.v.Hi[neuron] > 0 {
 		return neuron, -1
 	}
 	// Sides that nothing blames are still split in the end, for the sake of the limits.

@@ -42,9 +42,10 @@ type value struct {
 
 // finding is what the search of one stage found about its residual.
 type finding struct {
-	lower, upper float64 // on the minimum
-	plan         float64 // at the best plan
-	cells        int
+	lower, upper float64  // on the minimum
+	plan         float64  // at the best plan
+	cells        int      // examined in the last round
+	final        bool     // more cells would not help
 	samples      []sample // of this and earlier rounds
 }
 
@@ -78,7 +79,7 @@ func (s *Search) Begin(best *ocp.Trajectory) {
 		s.values[k].curvature.Zero()
 	}
 	for k := range s.stages {
-		s.stages[k].samples = s.stages[k].samples[:0]
+		s.stages[k] = finding{samples: s.stages[k].samples[:0]}
 	}
 }
 
@@ -102,7 +103,7 @@ func (s *Search) Round(deadline ocp.Deadline, best *ocp.Trajectory, slack float6
 		r.Bound += found.lower * (1 - math.Copysign(ocp.Rounding, found.lower))
 		r.Limit += found.upper
 		r.Cells += found.cells
-		r.Starved = r.Starved || found.cells == cells
+		r.Starved = r.Starved || !found.final
 	}
 	if math.IsNaN(r.Bound) {
 		r.Bound = math.Inf(-1)

@@ -25,6 +25,7 @@ type worker struct {
 type cell struct {
 	s, v  ocp.Box
 	bound float64 // on the residual
+	wild  bool    // the intervals are too wide to shrink
 }
 
 // queue is a heap with the lowest bound on top.
@@ -56,7 +57,7 @@ func (w *worker) newCell(s, v ocp.Box, bound float64) *cell {
 	w.spare = w.spare[:len(w.spare)-1]
 	c.s.CopyFrom(s)
 	c.v.CopyFrom(v)
-	c.bound = bound
+	c.bound, c.wild = bound, false
 	return c
 }
 
@@ -66,9 +67,12 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 	// not for more digits.
 	const precision = 0.2
 	found, section := &w.search.stages[k], &w.search.tube.Sections[k]
+	if found.cells = 0; found.final {
+		return
+	}
 	w.stepper.Reset()
 	w.model.setStage(w.search, k)
-	found.upper, found.lower, found.cells = math.Inf(1), math.Inf(1), 0
+	found.upper, found.lower = math.Inf(1), math.Inf(1)
 	found.samples = slices.DeleteFunc(found.samples, func(point sample) bool { return !section.S.Holds(point.s) })
 	w.record(k, plan)
 	found.plan = found.upper
@@ -95,14 +99,22 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 	if len(w.open) > 0 {
 		found.lower = min(found.lower, w.open[0].bound)
 	}
+	found.final = len(w.open) == 0 || w.open[0].bound >= enough()
 	w.spare = append(w.spare, w.open...)
 }
 
 // examine raises the bound of a cell. It returns an estimate of the minimum, and
 // whether the cell may hold a contender.
 func (w *worker) examine(c *cell, section *reach.Section) (estimate float64, alive bool) {
+	const patience = 0.6
 	form := &w.encloser.Form
-	switch w.encloser.Enclose(&c.s, c.s, c.v, Patience) {
+	enclose := w.encloser.Enclose
+	if c.wild {
+		enclose = w.encloser.Restart
+	}
+	outcome := enclose(&c.s, c.s, c.v, patience)
+	c.wild = !w.encloser.Tame()
+	switch outcome {
 	case reach.Empty:
 		return 0, false
 	case reach.Unbounded:
@@ -156,7 +168,7 @@ func (w *worker) split(c *cell, section *reach.Section) bool {
 		return false
 	}
 	other, form := w.newCell(c.s, c.v, c.bound), w.model.form
-	if neuron >= 0 {
+	if other.wild = c.wild; neuron >= 0 {
 		c.v.Hi[neuron], other.v.Lo[neuron] = 0, 0
 	} else {
 		middle := c.s.Mid(side)
@@ -176,5 +188,3 @@ func (w *worker) split(c *cell, section *reach.Section) bool {
 	}
 	return true
 }
-
-var Patience, FewKinks = 0.6, 4
