@@ -66,12 +66,23 @@ func solveCSDP(b *bench, path string) (answer, error) {
 // sdpaDefaults are SDPA's default parameters, except that it does not spend time printing the solution.
 const sdpaDefaults = "100\n1.0E-7\n1.0E2\n2.0\n-1.0E5\n1.0E5\n0.1\n0.2\n0.9\n1.0E-7\nNOPRINT\nNOPRINT\nNOPRINT\n%+10.16e\n"
 
+// SDPA's own threads can hinder those of OpenBLAS, so a run shorter than
+// sdpaRetrySeconds is repeated without them, and the faster counts.
+const sdpaRetrySeconds = 10
+
 func solveSDPA(b *bench, path string) (answer, error) {
 	parameters := b.scratchPath("defaults.sdpa")
 	if err := os.WriteFile(parameters, []byte(sdpaDefaults), 0o600); err != nil {
 		return answer{}, err
 	}
-	e, err := b.fastest("sdpa", "-ds", path, "-o", "sdpa.out", "-p", parameters, "-numThreads", strconv.Itoa(runtime.GOMAXPROCS(0)))
+	args := []string{"-ds", path, "-o", "sdpa.out", "-p", parameters}
+	e, err := b.fastest("sdpa", append(args, "-numThreads", strconv.Itoa(runtime.GOMAXPROCS(0)))...)
+	if err == nil && !e.timedOut && e.seconds < sdpaRetrySeconds {
+		var plain execution
+		if plain, err = b.fastest("sdpa", args...); plain.seconds < e.seconds {
+			e = plain
+		}
+	}
 	a := answer{execution: e, Status: conic.Unknown, Objective: parseNumber(after(e.stdout, "objValPrimal"))}
 	switch after(e.stdout, "phase.value") {
 	case "pdOPT":
