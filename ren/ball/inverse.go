@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// Inverse returns the inverse of the square matrix m. It reports false if it
-// cannot prove that every member has one.
+// Inverse returns the inverse of the square matrix m. If it cannot prove that
+// every member has one, it reports false and the radii are infinite.
 func (m Mat) Inverse() (Mat, bool) {
 	n := m.Rows()
 	if m.unitLowerTriangular() {
@@ -17,7 +17,7 @@ func (m Mat) Inverse() (Mat, bool) {
 	var guess mat.Dense
 	var condition mat.Condition
 	if err := guess.Inverse(m.Mid()); err != nil && (!errors.As(err, &condition) || math.IsInf(float64(condition), 0)) {
-		return Mat{}, false
+		return unknown(n), false
 	}
 	// With E = I - Rm, the inverse X is R + EX. So a column of X is at most
 	// 1/(1 - |E|) times that of R in the max-norm, and this bounds EX.
@@ -33,12 +33,14 @@ func (m Mat) Inverse() (Mat, bool) {
 		worst = max(worst, rowSums[i].Upper())
 	}
 	if !(worst <= 0.5) {
-		return Mat{}, false
+		return unknown(n), false
 	}
 	return New(n, n, func(i, j int) Num {
 		return r.At(i, j).Add(round(0, 2*rowSums[i].Upper()*columnSizes[j]))
 	}), true
 }
+
+func unknown(n int) Mat { return New(n, n, func(int, int) Num { return Num{0, math.Inf(1)} }) }
 
 func (m Mat) unitLowerTriangular() bool {
 	for i := range m.Rows() {

@@ -2,6 +2,7 @@ package ball
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -109,6 +110,15 @@ func (m Mat) Mid() *mat.Dense { return m.mid.Dense() }
 
 // MidRow returns the midpoints of row i. They must not be changed.
 func (m Mat) MidRow(i int) []float64 { return m.mid.Row(i) }
+
+// Same reports whether m and b have the same shape and entries.
+func (m Mat) Same(b Mat) bool {
+	same := m.Rows() == b.Rows()
+	for i := 0; same && i < m.Rows(); i++ {
+		same = slices.Equal(m.mid.Row(i), b.mid.Row(i)) && slices.Equal(m.rad.Row(i), b.rad.Row(i))
+	}
+	return same
+}
 
 // Slice returns rows [i0, i1) and columns [j0, j1).
 func (m Mat) Slice(i0, i1, j0, j1 int) Mat {

@@ -3,6 +3,7 @@ package lmi
 import (
 	"slices"
 
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren/ball"
 )
 
@@ -78,6 +79,18 @@ func (f Form) Scale(c ball.Num) Form {
 	return Form{parts}
 }
 
+// On returns the form in y, where z = change·y.
+func (f Form) On(change ball.Mat) Form {
+	parts := slices.Clone(f.parts)
+	for k, p := range parts {
+		parts[k].left = p.left.Mul(change)
+		if parts[k].right = parts[k].left; !p.left.Same(p.right) {
+			parts[k].right = p.right.Mul(change)
+		}
+	}
+	return Form{parts}
+}
+
 // order returns the length of z.
 func (f Form) order() int { return f.parts[0].left.Cols() }
 
@@ -95,6 +108,27 @@ func (f Form) at(values []float64) ball.Mat {
 		sum = sum.Add(p.left.T().Mul(middle.Mul(p.right)))
 	}
 	return sum
+}
+
+// approximate sets dst to the symmetric matrix of the form, without error bounds,
+// and with row and column i multiplied by scale[i].
+func (f Form) approximate(dst dense.Matrix, values, scale []float64) {
+	dst.Zero()
+	for _, p := range f.parts {
+		weighted := dense.New(p.left.Rows(), dst.Cols)
+		for _, t := range p.terms {
+			if x := values[t.Of]; x != 0 {
+				dense.Axpy(x*t.Coef, p.right.MidRow(t.Right), weighted.Row(t.Left))
+			}
+		}
+		dense.Gemm(dense.Trans, dense.NoTrans, p.factor.Mid, dense.Matrix(p.left.Mid().RawMatrix()), weighted, 1, dst)
+	}
+	dense.Symmetrize(dst)
+	for i := range dst.Rows {
+		for j, row := 0, dst.Row(i); j < len(row); j++ {
+			row[j] *= scale[i] * scale[j]
+		}
+	}
 }
 
 // Symmetric is a symmetric matrix of unknowns.

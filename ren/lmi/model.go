@@ -1,10 +1,13 @@
 package lmi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -12,7 +15,6 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/modeling"
-	"github.com/reins/reins/ren/ball"
 )
 
 // Solver is where the searches of a [Program] run.
@@ -21,35 +23,40 @@ type Solver struct {
 	Log     io.Writer // receives the iterations; nil is silent
 }
 
-// model is a scaled program, as the solver sees it.
+// model is the scaled working set of a search, as the solver sees it.
 type model struct {
 	*modeling.Model
-	program  *Program
-	unknowns modeling.Vec // in units
-	units    []float64
-	forms    []modeling.Sym
+	nonneg    []bool       // by unknown, as are the next two
+	units     []float64    // zero for an unknown that the model does not have
+	places    []int        // in variables
+	variables modeling.Vec // in units; the first is One
+	forms     []modeling.Sym
 }
 
 // newModel leaves the inequalities to require. If homogeneous, One is a variable too.
-func (p *Program) newModel(s scaling, homogeneous bool) *model {
-	m := &model{Model: modeling.New(), program: p, units: p.units(s)}
+func (s *search) newModel(homogeneous bool) *model {
+	m := &model{Model: modeling.New(), nonneg: s.program.nonneg, units: s.units(), places: make([]int, len(s.values))}
+	m.units[One] = cmp.Or(m.units[One], 1)
 	one := modeling.Const(1 / m.units[One])
 	if homogeneous {
 		one = m.Scalar("one")
 	}
-	pieces := []modeling.Vec{one.Vec(), m.Vector("unknowns", len(p.nonneg)-1)}
-	m.unknowns = modeling.Stack(pieces...)
 	var nonneg []int
-	for i, signed := range p.nonneg {
-		if signed {
-			nonneg = append(nonneg, i)
+	count := 0
+	for unknown, unit := range m.units {
+		if unit > 0 {
+			m.places[unknown] = count
+			if count++; m.nonneg[unknown] {
+				nonneg = append(nonneg, m.places[unknown])
+			}
 		}
 	}
-	m.Require("signs", m.unknowns.Pick(nonneg...).Nonneg())
-	for k, c := range p.conditions {
+	m.variables = modeling.Stack(one.Vec(), m.Vector("unknowns", count-1))
+	m.Require("signs", m.variables.Pick(nonneg...).Nonneg())
+	for _, k := range s.working {
 		var sum modeling.Sym
-		for _, part := range c.form.parts {
-			sum = sum.Add(m.products(part, s[k]))
+		for _, part := range s.program.conditions[k].form.parts {
+			sum = sum.Add(m.products(part, s.scaling[k]))
 		}
 		m.forms = append(m.forms, sum)
 	}
@@ -58,22 +65,23 @@ func (p *Program) newModel(s scaling, homogeneous bool) *model {
 
 // products returns one part of an inequality with the given diagonal sizes.
 func (m *model) products(p part, sizes []float64) modeling.Sym {
-	n, order := len(p.terms), len(sizes)
-	shrink := make([]float64, order)
-	for i, size := range sizes {
-		shrink[i] = 1 / math.Sqrt(size)
-	}
-	gather := func(dst *mat.Dense, k int, signal ball.Mat, row int) {
-		floats.MulTo(dst.RawRowView(k), signal.MidRow(row), shrink)
-	}
-	left, right := mat.NewDense(n, order, nil), mat.NewDense(n, order, nil)
-	of, coef := make([]int, n), make([]float64, n)
+	n, shrink := len(p.terms), inverseRoots(sizes)
+	left, right := mat.NewDense(n, len(sizes), nil), mat.NewDense(n, len(sizes), nil)
+	places, coef := make([]int, n), make([]float64, n)
 	for k, t := range p.terms {
-		gather(left, k, p.left, t.Left)
-		gather(right, k, p.right, t.Right)
-		of[k], coef[k] = int(t.Of), t.Coef*p.factor.Mid*m.units[t.Of]
+		floats.MulTo(left.RawRowView(k), p.left.MidRow(t.Left), shrink)
+		floats.MulTo(right.RawRowView(k), p.right.MidRow(t.Right), shrink)
+		places[k], coef[k] = m.places[t.Of], t.Coef*p.factor.Mid*m.units[t.Of]
 	}
-	return modeling.Products(m.unknowns.Pick(of...).MulElem(coef), left, right)
+	return modeling.Products(m.variables.Pick(places...).MulElem(coef), left, right)
+}
+
+func inverseRoots(sizes []float64) []float64 {
+	roots := make([]float64, len(sizes))
+	for i, size := range sizes {
+		roots[i] = 1 / math.Sqrt(size)
+	}
+	return roots
 }
 
 // require asks that every inequality hold with the given margin.
@@ -87,25 +95,28 @@ func (m *model) require(margin modeling.Scalar) {
 	}
 }
 
-// solve returns the values of the unknowns, clipped to their signs, or nil if the
-// solver has no point.
-func (m *model) solve(ctx context.Context, s Solver) ([]float64, *modeling.Solution, error) {
+// solve returns the last values, with those that the model has replaced by the
+// solver's and clipped to their signs. It returns nil if the solver has no point.
+func (m *model) solve(ctx context.Context, s Solver, last []float64) ([]float64, *modeling.Solution, error) {
 	m.Options.Log = s.Log
 	solution, err := m.Solve(ctx, s.Session)
 	if err != nil {
 		return nil, nil, err
 	}
 	if solution.Status == conic.Exported {
-		return nil, nil, fmt.Errorf("%w: the problem was written to %s and not solved", backends.ErrFailed, solution.Result.Files)
+		return nil, nil, fmt.Errorf("%w: the first problem of the search was written to %s and not solved", backends.ErrFailed, strings.Join(solution.Result.Files, ", "))
 	}
-	values := solution.Vec(m.unknowns)
-	floats.Mul(values, m.units)
-	for i, x := range values {
-		if math.IsNaN(x) || math.IsInf(x, 0) {
+	found, values := solution.Vec(m.variables), slices.Clone(last)
+	for unknown, unit := range m.units {
+		x := found[m.places[unknown]] * unit
+		switch {
+		case math.IsNaN(x) || math.IsInf(x, 0):
 			return nil, solution, nil
-		}
-		if m.program.nonneg[i] {
-			values[i] = max(x, 0)
+		case unit == 0:
+		case m.nonneg[unknown]:
+			values[unknown] = max(x, 0)
+		default:
+			values[unknown] = x
 		}
 	}
 	return values, solution, nil

@@ -17,8 +17,9 @@ type Program struct {
 }
 
 type condition struct {
-	name string
-	form Form
+	name   string
+	form   Form
+	onCone bool // the last part of the form has weights that no other condition has
 }
 
 // Point gives the values of the unknowns, by the names they were declared with.
@@ -55,7 +56,7 @@ func (p *Program) declare(name string, n int, nonneg bool) []Unknown {
 
 // Positive requires f, which must have a term, to be positive definite.
 func (p *Program) Positive(name string, f Form) {
-	p.conditions = append(p.conditions, condition{name, f})
+	p.conditions = append(p.conditions, condition{name: name, form: f})
 }
 
 // Prove returns nil if it can prove that the point satisfies every inequality

@@ -12,71 +12,80 @@ import (
 // tolerance and our margin mean the same in every direction, whatever the units.
 type scaling [][]float64
 
-// sizes returns the diagonals at the given values, with no cancellation between terms.
-func (p *Program) sizes(values []float64) scaling {
-	s := make(scaling, len(p.conditions))
-	for k, c := range p.conditions {
-		s[k] = make([]float64, c.form.order())
-		for _, part := range c.form.parts {
-			for _, t := range part.terms {
-				weight, right := values[t.Of]*t.Coef*part.factor.Mid, part.right.MidRow(t.Right)
-				for i, left := range part.left.MidRow(t.Left) {
-					s[k][i] += math.Abs(weight * left * right[i])
-				}
+// sizes returns the diagonal at the given values, with no cancellation between terms.
+func (f Form) sizes(values []float64) []float64 {
+	sizes := make([]float64, f.order())
+	for _, part := range f.parts {
+		for _, t := range part.terms {
+			weight, right := values[t.Of]*t.Coef*part.factor.Mid, part.right.MidRow(t.Right)
+			if weight == 0 {
+				continue
+			}
+			for i, left := range part.left.MidRow(t.Left) {
+				sizes[i] += math.Abs(weight * left * right[i])
 			}
 		}
 	}
-	return s
+	return sizes
 }
 
 // uniformScaling gives every entry the size of the largest constant, or 1.
 func (p *Program) uniformScaling() scaling {
 	constants := make([]float64, len(p.nonneg))
 	constants[One] = 1
-	s, size := p.sizes(constants), 0.0
-	for _, diagonal := range s {
-		size = max(size, floats.Max(diagonal))
+	size := 0.0
+	for _, c := range p.conditions {
+		size = max(size, floats.Max(c.form.sizes(constants)))
 	}
 	if size == 0 {
 		size = 1
 	}
-	for k := range s {
-		s[k] = slices.Repeat([]float64{size}, len(s[k]))
+	s := make(scaling, len(p.conditions))
+	for k, c := range p.conditions {
+		s[k] = slices.Repeat([]float64{size}, c.form.order())
 	}
 	return s
 }
 
-// moved returns the sizes at a new point. Where the solver cannot have resolved
-// them, they shrink by no more than the factor least against the largest.
-func (s scaling) moved(sizes scaling, least float64) scaling {
-	growth := 0.0
-	for k, diagonal := range sizes {
-		for i, size := range diagonal {
-			growth = max(growth, size/s[k][i])
+// trusted is the argument of rescale for a point that has been proved, so that
+// even its smallest sizes mean something.
+const trusted = 1e-60
+
+// rescale takes the sizes at a point. As a solver cannot resolve every size, none
+// shrinks by more than the factor least against the one that grows most.
+func (s *search) rescale(values []float64, least float64) {
+	moved, growth := make(scaling, len(s.scaling)), 0.0
+	for k, c := range s.program.conditions {
+		moved[k] = c.form.sizes(values)
+	}
+	for _, k := range s.working {
+		for i, size := range moved[k] {
+			growth = max(growth, size/s.scaling[k][i])
 		}
 	}
 	if !(growth > 0 && growth < math.Inf(1)) {
-		return s
+		return
 	}
-	for k, diagonal := range sizes {
-		for i, size := range diagonal {
-			diagonal[i] = max(size, s[k][i]*growth*least)
+	for k, sizes := range moved {
+		for i, size := range sizes {
+			sizes[i] = max(size, s.scaling[k][i]*growth*least)
 		}
 	}
-	return sizes
+	s.scaling = moved
 }
 
-// units returns for each unknown the value at which its scaled terms have size 1.
-func (p *Program) units(s scaling) []float64 {
-	units := make([]float64, len(p.nonneg))
-	for k, c := range p.conditions {
+// units returns for each unknown the value at which its scaled terms in the
+// working set have size 1, or 0 if it has no term there.
+func (s *search) units() []float64 {
+	units := make([]float64, len(s.values))
+	for _, k := range s.working {
 		length := func(row []float64) (sum float64) {
 			for i, x := range row {
-				sum += x * x / s[k][i]
+				sum += x * x / s.scaling[k][i]
 			}
 			return math.Sqrt(sum)
 		}
-		for _, part := range c.form.parts {
+		for _, part := range s.program.conditions[k].form.parts {
 			for _, t := range part.terms {
 				size := math.Abs(t.Coef*part.factor.Mid) * length(part.left.MidRow(t.Left)) * length(part.right.MidRow(t.Right))
 				units[t.Of] = max(units[t.Of], size)
@@ -84,7 +93,7 @@ func (p *Program) units(s scaling) []float64 {
 		}
 	}
 	for i, size := range units {
-		if units[i] = 1; size > 0 {
+		if size > 0 {
 			units[i] = 1 / size
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/combin"
 
+	"github.com/reins/reins/internal/parallel"
 	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/lmi"
 )
@@ -43,23 +44,51 @@ func SlopeMultiplier(program *lmi.Program, v, w ball.Mat, least, greatest float6
 	return lmi.Products(program.Nonneg("T", v.Rows()), a.On(v, w), b.On(v, w))
 }
 
-// Multiplier declares an unknown member of the class in the program, with the
-// inequalities that make it one, and returns its form on the signals v and w.
-func (c Class) Multiplier(program *lmi.Program, v, w ball.Mat) lmi.Form {
+// Require requires f to be positive definite on the graph of the activation, by
+// an unknown member of the class. The neurons w are the coordinates of f from
+// first on, and their arguments are the signal v. The loop between the two must
+// be well-posed.
+func (c Class) Require(program *lmi.Program, name string, f lmi.Form, v ball.Mat, first int) {
+	m := v.Rows()
+	w := ball.Coordinates(first, m, v.Cols()-first-m)[1]
 	p, q := w, w.Sub(v)
 	switch {
 	case c == ClassSector:
-		return SlopeMultiplier(program, v, w, 0, 1)
+		program.Positive(name, f.Sub(SlopeMultiplier(program, v, w, 0, 1)))
 	case c == ClassDHD:
-		return hyperdominant(program, p, q)
-	case c == ClassReLU:
-		return crossProducts(program, p, q)
-	case c == ClassTriples && p.Rows() > 3:
-		return triples(program, p.Rows()).Of(ball.Stack(p, q))
-	case c == ClassTriples || c == ClassComplete:
-		return complete(program, "M", p.Rows()).Of(ball.Stack(p, q))
+		program.Positive(name, f.Sub(hyperdominant(program, p, q)))
+	case c == ClassReLU || c == ClassTriples && m < 3:
+		program.Positive(name, f.Sub(crossProducts(program, p, q)))
+	case c == ClassTriples:
+		program.Positive(name, f.Sub(triples(program, m).Of(ball.Stack(p, q))))
+	case c == ClassComplete:
+		requireOnPatterns(program, name, f, v, first)
+	default:
+		panic(fmt.Sprintf("qc: unknown class %q", c))
 	}
-	panic(fmt.Sprintf("qc: unknown class %q", c))
+}
+
+// requireOnPatterns is Require for the complete class, with the multiplier
+// eliminated. On each pattern of signs the loop is linear, so w can be solved for,
+// and f must be positive on the cone where v has those signs.
+func requireOnPatterns(program *lmi.Program, name string, f lmi.Form, v ball.Mat, first int) {
+	m, rest := v.Rows(), v.Cols()-v.Rows()-first
+	feedthrough := v.Slice(0, m, first, first+m)
+	open := ball.Join(v.Slice(0, m, 0, first), v.Slice(0, m, first+m, v.Cols()))
+	others := ball.Coordinates(first, rest)
+	forms, sizes := make([]lmi.Form, 1<<m), make([]ball.Mat, 1<<m)
+	parallel.For(len(forms), func(_, pattern int) {
+		active := func(i int) float64 { return float64(pattern >> i & 1) }
+		loop := ball.New(m, m, func(i, j int) ball.Num { return feedthrough.At(i, j).Mul(ball.Exact(active(j))) })
+		closed, _ := ball.Identity(m).Sub(loop).Inverse()
+		solved := closed.Mul(open)
+		w := solved.ScaleRows(func(i int) ball.Num { return ball.Exact(active(i)) })
+		forms[pattern] = f.On(ball.Stack(others[0], w, others[1]))
+		sizes[pattern] = solved.ScaleRows(func(i int) ball.Num { return ball.Exact(2*active(i) - 1) })
+	})
+	for pattern, form := range forms {
+		program.PositiveOnCone(name, form, sizes[pattern])
+	}
 }
 
 // hyperdominant declares the magnitudes of the entries of Q, by rows.
@@ -85,44 +114,25 @@ func hyperdominant(program *lmi.Program, p, q ball.Mat) lmi.Form {
 
 func crossProducts(program *lmi.Program, p, q ball.Mat) lmi.Form {
 	m := p.Rows()
-	both := ball.Stack(p, q)
-	crossed := belowDiagonal(program, 2*m, func(i, j int) bool { return i != j+m })
-	return lmi.Products(program.Free("T", m), p, q).Add(lmi.Bilinear(both, both, crossed))
-}
-
-// belowDiagonal declares nonnegative weights N for the chosen products of two
-// different entries of a signal of length n.
-func belowDiagonal(program *lmi.Program, n int, chosen func(i, j int) bool) []lmi.Term {
-	terms := make([]lmi.Term, 0, n*(n-1)/2)
-	for i := range n {
+	terms, weights := make([]lmi.Term, 0, 2*m*(m-1)), program.Nonneg("N", 2*m*(m-1))
+	for i := range 2 * m {
 		for j := range i {
-			if chosen(i, j) {
-				terms = append(terms, lmi.Term{Left: i, Right: j, Coef: 1})
+			if i != j+m {
+				terms = append(terms, lmi.Term{Of: weights[len(terms)], Left: i, Right: j, Coef: 1})
 			}
 		}
 	}
-	for k, weight := range program.Nonneg("N", len(terms)) {
-		terms[k].Of = weight
-	}
-	return terms
+	both := ball.Stack(p, q)
+	return lmi.Products(program.Free("T", m), p, q).Add(lmi.Bilinear(both, both, terms))
 }
 
-// Nonnegative declares weights N in the program and returns a form in y, of
-// length n, that is nonnegative whenever the first signed entries of y are.
-func Nonnegative(program *lmi.Program, y ball.Mat, signed int) lmi.Form {
-	return lmi.Bilinear(y, y, belowDiagonal(program, signed, func(int, int) bool { return true }))
-}
-
-// complete declares a multiplier on [p; q]. A pattern of signs leaves one of p_i
-// and q_i for each neuron, so it picks a principal submatrix.
-func complete(program *lmi.Program, name string, m int) lmi.Symmetric {
-	multiplier := program.Symmetric(name, 2*m)
-	identity, active := ball.Identity(m), make([]int, m)
-	for pattern := range 1 << m {
-		for i := range active {
-			active[i] = i + m*(pattern>>i&1)
-		}
-		program.Positive("sign pattern", multiplier.Pick(active).Of(identity).Sub(Nonnegative(program, identity, m)))
+// triple declares a complete multiplier on [p; q] of three neurons. A pattern of
+// signs leaves one of p_i and q_i for each, so it picks a principal submatrix.
+func triple(program *lmi.Program) lmi.Symmetric {
+	multiplier, y := program.Symmetric("triples", 6), ball.Identity(3)
+	for pattern := range 8 {
+		active := []int{3 * (pattern & 1), 1 + 3*(pattern>>1&1), 2 + 3*(pattern>>2)}
+		program.Positive("sign pattern", multiplier.Pick(active).Of(y).Sub(program.Nonnegative(y, 3)))
 	}
 	return multiplier
 }
@@ -133,7 +143,7 @@ func triples(program *lmi.Program, m int) lmi.Symmetric {
 	total := program.Symmetric("M", 2*m)
 	shares := map[lmi.Unknown][]lmi.Term{}
 	for _, neurons := range combin.Combinations(m, 3) {
-		local := complete(program, "triples", 3)
+		local := triple(program)
 		global := total.Pick(slices.Concat(neurons, []int{neurons[0] + m, neurons[1] + m, neurons[2] + m}))
 		for i := range 6 {
 			for j := range i + 1 {

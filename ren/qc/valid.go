@@ -176,7 +176,7 @@ func decompose(ctx context.Context, solver lmi.Solver, form exact, signed int) (
 	}
 	program, y := lmi.New(), ball.Identity(len(form))
 	shift := program.Free("shift", 1)
-	program.Positive("split", lmi.Dot(lmi.One, y, ball.From(rounded)).Add(lmi.Square(shift[0], y)).Sub(Nonnegative(program, y, signed)))
+	program.Positive("split", lmi.Dot(lmi.One, y, ball.From(rounded)).Add(lmi.Square(shift[0], y)).Sub(program.Nonnegative(y, signed)))
 	point, err := program.Minimize(ctx, solver, shift)
 	if errors.Is(err, lmi.ErrNotFound) {
 		return nil, math.NaN(), nil

@@ -49,6 +49,13 @@ func (b bisection) run(ctx context.Context, solver lmi.Solver) (proved float64, 
 	}
 }
 
+// beyond returns the bisection for values harder than one that is already proved.
+func (b bisection) beyond(proved float64) bisection {
+	b.start = proved * (1 + math.Copysign(2*bisectionWidth, b.hardest-b.easiest))
+	b.easiest = b.start
+	return b
+}
+
 // toward doubles or halves a value, without passing the limit.
 func toward(value, limit float64) float64 { return min(max(limit, value/2), value*2) }
 

@@ -79,10 +79,10 @@ func differences(m *ren.Model) stage {
 		ball.Join(ball.From(ay), ball.From(wy), ball.From(by)))
 }
 
-// slopes is the multiplier on differences. With it, a strict inequality also
+// slopes is the requirement on differences. With it, a strict inequality also
 // makes I - S·Wv regular for all slopes S, so the model is well-posed.
-func (r *REN) slopes(program *lmi.Program, v, w ball.Mat) lmi.Form {
-	return qc.SlopeMultiplier(program, v, w, r.Model.Activation.Leak, r.Model.Activation.MaxSlope())
+func (r *REN) slopes(program *lmi.Program, name string, f lmi.Form, s stage) {
+	program.Positive(name, f.Sub(qc.SlopeMultiplier(program, s.v, s.w, r.Model.Activation.Leak, r.Model.Activation.MaxSlope())))
 }
 
 // WellPosed proves that the implicit layer has one solution for every state and

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/network"
@@ -59,7 +58,7 @@ func (l *Loop) Validate() error {
 }
 
 // stage returns the loop, with B1 multiplied by alpha, around plain ReLUs or tanh.
-func (l *Loop) stage(alpha float64) (stage, error) {
+func (l *Loop) stage(alpha float64) stage {
 	nx, m, nd, ne := l.dims()
 	s := newStage(
 		ball.Join(enclose(l.A, nx, nx), enclose(l.B1, nx, m).Scale(ball.Exact(alpha)), enclose(l.B2, nx, nd)),
@@ -67,69 +66,73 @@ func (l *Loop) stage(alpha float64) (stage, error) {
 		ball.Join(enclose(l.C2, ne, nx), enclose(l.D21, ne, m), enclose(l.D22, ne, nd)))
 	parts, ok := qc.Split(l.Activation, m)
 	if !ok || l.Activation.Kind == network.ReLU {
-		return s, nil
+		return s
 	}
 	// Solve w = Linear·v + Out·r for w, in terms of [x; r; d] with r the ReLUs.
-	inverse, ok := ball.Identity(m).Sub(parts.Linear.Mul(s.feedthrough())).Inverse()
-	if !ok {
-		return stage{}, errIllPosed
-	}
+	// With no inverse the radii are infinite, and the stage is not proved well-posed.
+	inverse, _ := ball.Identity(m).Sub(parts.Linear.Mul(s.feedthrough())).Inverse()
 	z := ball.Coordinates(nx, parts.In.Rows(), nd)
 	open := s.v.Mul(ball.Stack(z[0], ball.Zeros(m, z[0].Cols()), z[2]))
 	old := ball.Stack(z[0], inverse.Mul(parts.Linear.Mul(open).Add(parts.Out.Mul(z[1]))), z[2])
-	return newStage(s.next.Mul(old), parts.In.Mul(s.v.Mul(old)), s.e.Mul(old)), nil
+	return newStage(s.next.Mul(old), parts.In.Mul(s.v.Mul(old)), s.e.Mul(old))
 }
 
-// classLimits returns the most neurons, after lifting, for which a class is the
-// default and for which it is accepted. A solve then takes seconds, or minutes
-// and a few gigabytes.
-func classLimits(class qc.Class) (comfortable, most int) {
+// maxLifted limits the neurons, the inputs and the outputs after lifting.
+const maxLifted = 2000
+
+// effort is how much work a class may take.
+type effort int
+
+const (
+	moment  effort = iota // little enough to repeat throughout a bisection
+	seconds               // the default for one solve
+	minutes               // the most that is accepted, with a few gigabytes
+)
+
+// fits reports whether a class can be used with that effort on m neurons, with
+// nx states and so many inputs and outputs, all after lifting.
+func fits(class qc.Class, e effort, m, nx, ports int) bool {
 	switch class {
-	case qc.ClassComplete:
-		return 10, 13
+	case qc.ClassComplete: // each of the 2^m patterns has its own copy of the system
+		return m <= [...]int{10, 12, 14}[e] && nx <= [...]int{12, 20, 40}[e] && (nx+ports)*(nx+ports)<<m <= [...]int{2e6, 1e7, 1e8}[e]
 	case qc.ClassTriples:
-		return 14, 24
+		return m <= [...]int{8, 16, 24}[e]
 	case qc.ClassReLU:
-		return 32, 64
+		return m <= [...]int{24, 40, 64}[e]
 	case qc.ClassDHD:
-		return 48, 90
+		return m <= [...]int{36, 56, 90}[e]
 	}
-	return 2000, 2000
+	return true
 }
 
-// class returns the named class, or the default for "", if it suits the loop
-// lifted over that many steps.
-func (l *Loop) class(method string, steps int) (qc.Class, error) {
-	_, m, nd, ne := l.dims()
+// class returns the named class if it suits the loop lifted over that many steps.
+// For "" it returns the largest that fits the effort.
+func (l *Loop) class(method string, steps int, byDefault effort) (qc.Class, error) {
+	nx, m, nd, ne := l.dims()
 	if l.Activation.Kind == network.Householder {
 		m /= len(l.Activation.H)
 	}
-	_, limit := classLimits(qc.ClassSector)
-	if most := limit / max(m, nd, ne); steps < 1 || steps > most {
-		return "", fmt.Errorf("the lift is %d, but must be from 1 to %d: the limit is %d neurons, inputs or outputs after lifting", steps, most, limit)
+	if most := maxLifted / max(m, nd, ne); steps < 1 || steps > most {
+		return "", fmt.Errorf("the lift is %d, but at most %d keeps the neurons, inputs and outputs within the limit of %d", steps, most, maxLifted)
 	}
 	classes := qc.Classes()
 	if l.Activation.Kind == network.Tanh {
 		classes = classes[:2]
 	}
-	var names []string
-	var byDefault, nextBest qc.Class
-	for _, class := range classes {
-		names = append(names, string(class))
-		comfortable, most := classLimits(class)
-		if m*steps <= comfortable {
-			byDefault = class
+	largest := func(e effort) (best qc.Class) {
+		for _, class := range classes {
+			if fits(class, e, m*steps, nx, (nd+ne)*steps) {
+				best = class
+			}
 		}
-		if m*steps <= most {
-			nextBest = class
-		}
+		return best
 	}
-	class := cmp.Or(qc.Class(method), byDefault)
-	if !slices.Contains(classes, class) {
-		return "", fmt.Errorf("with %v, %w", l.Activation, checkMethod(method, names...))
+	class := cmp.Or(qc.Class(method), largest(byDefault))
+	if err := checkMethod(class, classes...); err != nil {
+		return "", fmt.Errorf("with %v, %w", l.Activation, err)
 	}
-	if _, most := classLimits(class); m*steps > most {
-		return "", fmt.Errorf("the %s class takes at most %d neurons, and there are %d after lifting; the next best that fits is %s", class, most, m*steps, nextBest)
+	if !fits(class, minutes, m*steps, nx, (nd+ne)*steps) {
+		return "", fmt.Errorf("the %s class is too large for %d neurons after lifting and %d states; the next best is --method %s", class, m*steps, nx, largest(minutes))
 	}
 	return class, nil
 }

@@ -103,11 +103,15 @@ func notCertified(method string, sampled float64, reason string) *Result {
 func portable(bound float64) float64 { return bound * (1 + 1e-9) }
 
 // checkMethod returns an error unless method is one of those known.
-func checkMethod(method string, known ...string) error {
+func checkMethod[T ~string](method T, known ...T) error {
 	if slices.Contains(known, method) {
 		return nil
 	}
-	return fmt.Errorf("unknown method %q: use %s", method, strings.Join(known, ", "))
+	names := make([]string, len(known))
+	for i, name := range known {
+		names[i] = string(name)
+	}
+	return fmt.Errorf("unknown method %q: use %s", method, strings.Join(names, ", "))
 }
 
 // RoundUp returns x to seven digits, rounded up, so that an upper bound stays

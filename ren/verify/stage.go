@@ -3,6 +3,7 @@ package verify
 import (
 	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/lmi"
+	"github.com/reins/reins/ren/qc"
 )
 
 // stage is one step of a linear system around an activation w = φ(v). Each field
@@ -52,11 +53,19 @@ func storage(program *lmi.Program, x, next ball.Mat, factor ball.Num) (lmi.Symme
 	return p, p.Of(x).Scale(factor).Sub(p.Of(next))
 }
 
-// multiplier declares a form that is nonnegative on the neurons of a stage.
-type multiplier func(program *lmi.Program, v, w ball.Mat) lmi.Form
+// requirement asks that a form be positive for all values that the neurons of a
+// stage can take.
+type requirement func(program *lmi.Program, name string, f lmi.Form, s stage)
+
+// byClass is the requirement that uses a class of multipliers.
+func byClass(class qc.Class) requirement {
+	return func(program *lmi.Program, name string, f lmi.Form, s stage) {
+		class.Require(program, name, f, s.v, s.x.Rows())
+	}
+}
 
 // decay returns the inequalities that prove V(next) < rate^(2·steps)·V(x) when d = 0.
-func (s stage) decay(neurons multiplier, rate float64, steps int) *lmi.Program {
+func (s stage) decay(require requirement, rate float64, steps int) *lmi.Program {
 	s = s.unforced().lift(steps)
 	factor := ball.Exact(1)
 	for range 2 * steps {
@@ -64,17 +73,17 @@ func (s stage) decay(neurons multiplier, rate float64, steps int) *lmi.Program {
 	}
 	program := lmi.New()
 	_, decrease := storage(program, s.x, s.next, factor)
-	program.Positive("decay", decrease.Sub(neurons(program, s.v, s.w)))
+	require(program, "decay", decrease, s)
 	return program
 }
 
 // dissipation returns the inequalities that prove V(next) < V(x) + supply + g|d|²,
 // and the unknown g.
-func (s stage) dissipation(neurons multiplier, supply lmi.Form) (*lmi.Program, lmi.Unknown) {
+func (s stage) dissipation(require requirement, supply lmi.Form) (*lmi.Program, lmi.Unknown) {
 	program := lmi.New()
 	g := program.Free("g", 1)[0]
 	_, decrease := storage(program, s.x, s.next, ball.Exact(1))
-	program.Positive("dissipation", decrease.Add(supply).Add(lmi.Square(g, s.d)).Sub(neurons(program, s.v, s.w)))
+	require(program, "dissipation", decrease.Add(supply).Add(lmi.Square(g, s.d)), s)
 	return program, g
 }
 

@@ -1,0 +1,90 @@
+package lmi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/reins/reins/modeling"
+)
+
+// ErrNotFound reports that a search found no point that could be proved. It is
+// not a proof that there is none.
+var ErrNotFound = errors.New("no witness was found")
+
+// noise is the size below which a solver's scaled figures mean nothing.
+const noise = 1e-7
+
+// Find returns a point that [Program.Prove] accepts, as deep inside as it can.
+// near is a point of a similar program, which sets the scale, or nil.
+func (p *Program) Find(ctx context.Context, solver Solver, near Point) (Point, error) {
+	s, passes := p.newSearch(solver), 4
+	if values, err := p.values(near); err == nil {
+		s.values, passes = values, 2
+		s.rescale(values, trusted)
+		s.recruit()
+	}
+	values, err := s.centre(ctx, passes, nil)
+	if err != nil {
+		return nil, err
+	}
+	return p.point(values), nil
+}
+
+// centre maximises the least eigenvalue of the inequalities for a fixed total
+// trace. Unlike a question of feasibility, that always has an interior. When the
+// answer is lost in noise, it rescales and tries again.
+//
+// If further is not nil, it gives one more expression that must be positive.
+func (s *search) centre(ctx context.Context, passes int, further func(*model) modeling.Scalar) ([]float64, error) {
+	constant := s.program.hasConstant()
+	pose := func(m *model) {
+		depth := m.Scalar("depth")
+		m.require(depth)
+		var trace modeling.Scalar
+		order := 0
+		for i, form := range m.forms {
+			// A cone can be empty, and then its weights alone could make up the trace.
+			if !s.program.conditions[s.working[i]].onCone {
+				trace, order = trace.Add(form.Trace()), order+form.Order()
+			}
+		}
+		if one := m.variables.At(0); constant {
+			m.Require("one", one.Geq(depth))
+			trace, order = trace.Add(one), order+1
+		}
+		if further != nil {
+			m.Require("further", further(m).Geq(depth))
+		}
+		m.Require("trace", trace.Scale(1/float64(order)).EqualTo(1))
+		m.Maximize(depth)
+	}
+	for range passes {
+		values, solution, err := s.solve(ctx, constant, pose, func(solution *modeling.Solution) bool { return solution.Objective > 0 })
+		if values == nil {
+			return nil, cmp.Or(err, ctx.Err(), ErrNotFound)
+		}
+		s.rescale(values, noise)
+		if one := values[One]; one > 0 {
+			floats.Scale(1/one, values)
+			if values[One] = 1; s.program.prove(values) == nil {
+				return values, nil
+			}
+		}
+		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < -noise {
+			break
+		}
+	}
+	return nil, cmp.Or(ctx.Err(), ErrNotFound)
+}
+
+func (p *Program) hasConstant() bool {
+	return slices.ContainsFunc(p.conditions, func(c condition) bool {
+		return slices.ContainsFunc(c.form.parts, func(p part) bool {
+			return slices.ContainsFunc(p.terms, func(t Term) bool { return t.Of == One })
+		})
+	})
+}

@@ -1,0 +1,161 @@
+package lmi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/modeling"
+)
+
+const (
+	// firstMargin is asked of every scaled inequality at an optimum, so that it
+	// survives the solver's residual.
+	firstMargin = 3e-8
+	// acceptableLoss is the part of the cost that margin and inaccuracy may take.
+	acceptableLoss = 2e-5
+	// maxDescents limits the optimisations of one search. One is the rule; the rest
+	// are for data whose units differ by many orders of magnitude.
+	maxDescents = 8
+)
+
+// Minimize returns a point that [Program.Prove] accepts and that nearly minimises
+// the sum of some unknowns. If ctx ends, it returns the best that it has proved.
+func (p *Program) Minimize(ctx context.Context, solver Solver, cost []Unknown) (Point, error) {
+	d := descent{search: p.newSearch(solver), cost: cost, margin: firstMargin}
+	err := d.run(ctx)
+	if d.best == nil {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	return p.point(d.best), nil
+}
+
+// descent is the state of [Program.Minimize].
+type descent struct {
+	*search
+	cost   []Unknown
+	margin float64
+	best   []float64 // the cheapest proved point
+}
+
+// run optimises until the answer is both proved and accurate. After one that is
+// not, it finds a central point of nearly the same cost, which shows the right
+// scale and gives an unproved optimum a direction in which to retreat.
+func (d *descent) run(ctx context.Context) error {
+	for round := range maxDescents {
+		before := d.total(d.best)
+		optimum, accurate, err := d.optimise(ctx)
+		if err != nil {
+			return err
+		}
+		proved := optimum != nil && d.accept(optimum)
+		if proved && accurate || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if optimum != nil && !proved {
+			d.margin *= 3
+		}
+		if optimum != nil && round == 0 { // this is usually enough, and saves a solve
+			d.rescale(optimum, 1e-3)
+			continue
+		}
+		inside, err := d.centre(ctx, 4, d.nearBest())
+		if errors.Is(err, ErrNotFound) && optimum != nil {
+			continue
+		} else if err != nil {
+			return err
+		}
+		d.rescale(inside, trusted)
+		if d.accept(inside); optimum != nil && !proved {
+			d.retreat(optimum, inside)
+		}
+		if after := d.total(d.best); round > 1 && before-after <= acceptableLoss*math.Abs(after) {
+			break
+		}
+	}
+	return nil
+}
+
+// total returns the cost of a point, which is infinite for nil.
+func (d *descent) total(values []float64) (sum float64) {
+	if values == nil {
+		return math.Inf(1)
+	}
+	for _, unknown := range d.cost {
+		sum += values[unknown]
+	}
+	return sum
+}
+
+// accept reports whether a point can be proved, and keeps it if it is the best.
+func (d *descent) accept(values []float64) bool {
+	if d.program.prove(values) != nil {
+		return false
+	}
+	if d.total(values) < d.total(d.best) {
+		d.best = values
+	}
+	return true
+}
+
+// scaledCost returns the cost in a model, divided by the given unit.
+func (d *descent) scaledCost(m *model) (cost modeling.Scalar, unit float64) {
+	for _, unknown := range d.cost {
+		unit = max(unit, m.units[unknown])
+	}
+	for _, unknown := range d.cost {
+		cost = cost.Add(m.variables.At(m.places[unknown]).Scale(m.units[unknown] / cmp.Or(unit, 1)))
+	}
+	return cost, unit
+}
+
+// nearBest returns what keeps a centre's cost within a tenth of the best, if any.
+func (d *descent) nearBest() func(*model) modeling.Scalar {
+	if d.best == nil {
+		return nil
+	}
+	level := d.total(d.best) + math.Abs(d.total(d.best))/10
+	return func(m *model) modeling.Scalar {
+		cost, unit := d.scaledCost(m)
+		one := m.variables.At(0).Scale(m.units[One] * level / unit)
+		return one.Sub(cost).Scale(1 / max(1, math.Abs(m.units[One]*level/unit)))
+	}
+}
+
+// optimise solves with the margin, and reports whether the cost is then close to
+// the optimum with none. It returns nil if the solver has no point.
+func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool, err error) {
+	values, solution, err := d.solve(ctx, false, func(m *model) {
+		m.require(modeling.Const(d.margin))
+		cost, _ := d.scaledCost(m)
+		m.Minimize(cost)
+	}, func(*modeling.Solution) bool { return true })
+	if values == nil {
+		return nil, false, err
+	}
+	values[One] = 1
+	price := 1 + floats.Sum(solution.Dual("scalars"))
+	for _, z := range solution.Result.Z {
+		price += mat.Trace(z)
+	}
+	loss := d.margin*price + math.Abs(solution.Objective-solution.DualObjective)
+	return values, solution.Status.Answered() && loss <= acceptableLoss*math.Abs(solution.Objective), nil
+}
+
+// retreat moves from a point that could not be proved toward one that was, and
+// accepts the first that can be.
+func (d *descent) retreat(outside, inside []float64) {
+	for share := 0x1p-24; share < 1; share *= 4 {
+		blend := make([]float64, len(inside))
+		for i, x := range outside {
+			blend[i] = (1-share)*x + share*inside[i]
+		}
+		if blend[One] = 1; d.accept(blend) {
+			return
+		}
+	}
+}
