@@ -25,6 +25,7 @@ func suites() []suite {
 	return []suite{
 		{"sdplib", "SDPLIB: time, memory and statuses beside CSDP, SDPA and DSDP", runSDPLIB},
 		{"hard", "tiny problems that break conic solvers, beside the same three", runHard},
+		{"kernels", "GEMM, SYRK, TRSM and Cholesky beside OpenBLAS and gonum", runKernels},
 		{"lpqp", "Netlib and Maros-Meszaros problems: solver time beside Clarabel", runLPQP},
 		{"mpcqp", "generated MPC-shaped QPs: solver time beside Clarabel", runMPCQP},
 		{"moment", "reins plan --method moment beside CSDP, SDPA and DSDP on its export", runMoment},

@@ -1,0 +1,165 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/cpu"
+)
+
+//go:embed openblas/timer.c
+var openBLASTimer []byte
+
+const (
+	// kernelSeconds is how long one process repeats a routine.
+	kernelSeconds = "0.05"
+	// largestSlowOrder is the last order at which gonum and the portable kernels are timed.
+	largestSlowOrder = 960
+)
+
+// A kernelRoutine does flops·n³ operations at order n.
+type kernelRoutine struct {
+	name  string
+	flops float64
+}
+
+// A kernelTiming is what a timer prints. The sum of the result's entries is its checksum.
+type kernelTiming struct {
+	Seconds, Sum float64
+	Kernels      string
+}
+
+// The columns of a row of timings. The last three are on one core.
+const (
+	reinsOneCore = iota
+	openBLASOneCore
+	reinsAllCores
+	openBLASAllCores
+	reinsAVX2
+	reinsPortable
+	gonumOneCore
+)
+
+// A worstCase is the least of some ratios.
+type worstCase struct {
+	ratio float64
+	name  string
+}
+
+func (w *worstCase) note(name string, ratio float64) {
+	if ratio > 0 && (w.name == "" || ratio < w.ratio) {
+		*w = worstCase{ratio, name}
+	}
+}
+
+func (w worstCase) report(b *bench, what string, goal float64) {
+	if w.name != "" {
+		b.goal(what, times(w.ratio)+" on "+w.name, fmt.Sprintf("%g×", goal), w.ratio >= goal)
+	}
+}
+
+func runKernels(b *bench) error {
+	commands, err := b.kernelTimers()
+	if err != nil {
+		return err
+	}
+	t := b.table("GFLOP/s", "reins", "OpenBLAS", "ratio", "reins, all cores", "OpenBLAS, all cores", "ratio", "AVX2", "portable", "gonum")
+	var oneCore, allCores, overGonum worstCase
+	var row []kernelTiming
+	for _, routine := range []kernelRoutine{{"gemm", 2}, {"syrk", 1}, {"trsm", 1}, {"cholesky", 1.0 / 3}} {
+		for _, n := range []int{16, 48, 100, 240, 512, 960, 2000, 4000} {
+			name := fmt.Sprintf("%s %d", routine.name, n)
+			if !b.selected(name) {
+				continue
+			}
+			if row, err = b.timeKernels(commands, routine.name, n); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			speed := func(column int) string { return gigaflops(routine.flops*math.Pow(float64(n), 3), row[column].Seconds) }
+			ratio := func(theirs, ours int) float64 { return row[theirs].Seconds / row[ours].Seconds }
+			one, all := ratio(openBLASOneCore, reinsOneCore), ratio(openBLASAllCores, reinsAllCores)
+			t.row(name, speed(reinsOneCore), speed(openBLASOneCore), times(one), speed(reinsAllCores), speed(openBLASAllCores), times(all),
+				speed(reinsAVX2), speed(reinsPortable), speed(gonumOneCore))
+			oneCore.note(name, one)
+			allCores.note(name, all)
+			if routine.name == "gemm" && slices.Contains([]int{48, 240, 960}, n) {
+				overGonum.note(name, ratio(gonumOneCore, reinsOneCore))
+			}
+		}
+	}
+	if row != nil {
+		b.printf("\nOne core unless stated. Kernels: %s in reins, %s in OpenBLAS.\n\n", row[reinsOneCore].Kernels, row[openBLASOneCore].Kernels)
+	}
+	overGonum.report(b, "Worst GEMM against gonum at orders 48, 240 and 960", 5)
+	oneCore.report(b, "Worst against OpenBLAS on one core", 0.9)
+	allCores.report(b, "Worst against OpenBLAS on all cores", 0.9)
+	return nil
+}
+
+func gigaflops(flops, seconds float64) string {
+	if seconds == 0 {
+		return noValue
+	}
+	return fmt.Sprintf("%.1f", flops/seconds/1e9)
+}
+
+// kernelTimers builds the timers and returns each column's arguments to env. Those of a missing peer are nil.
+func (b *bench) kernelTimers() ([][]string, error) {
+	timer, peer, source := b.scratchPath("kerneltimer"), b.scratchPath("openblas"), b.scratchPath("openblas.c")
+	build := exec.CommandContext(b.ctx, "go", "build", "-o", timer, "github.com/reins/reins/cmd/bench/kerneltimer")
+	if output, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building the timer: %w\n%s", err, output)
+	}
+	commands := [][]string{
+		reinsOneCore:  {"GOMAXPROCS=1", timer, "reins"},
+		reinsAllCores: {timer, "reins"},
+		reinsPortable: {"GOMAXPROCS=1", "GODEBUG=cpu.avx2=off", timer, "reins"},
+		gonumOneCore:  {"GOMAXPROCS=1", timer, "gonum"},
+	}
+	if cpu.X86.HasAVX512F {
+		commands[reinsAVX2] = []string{"GOMAXPROCS=1", "GODEBUG=cpu.avx512f=off", timer, "reins"}
+	}
+	if err := os.WriteFile(source, openBLASTimer, 0o600); err != nil {
+		return nil, err
+	}
+	if err := exec.CommandContext(b.ctx, "cc", "-O2", "-o", peer, source, "-lopenblas", "-lm").Run(); err != nil {
+		b.printf("OpenBLAS is skipped: it needs a C compiler and libopenblas-dev (%v)\n", err)
+		return commands, nil
+	}
+	commands[openBLASOneCore] = []string{"OPENBLAS_NUM_THREADS=1", peer}
+	commands[openBLASAllCores] = []string{"OPENBLAS_NUM_THREADS=" + strconv.Itoa(runtime.GOMAXPROCS(0)), peer}
+	return commands, nil
+}
+
+// timeKernels runs the timers in turn for up to -repeat rounds, keeps the best time of each, and compares their results.
+func (b *bench) timeKernels(commands [][]string, routine string, n int) ([]kernelTiming, error) {
+	row := make([]kernelTiming, len(commands))
+	for round, total := 0, 0.0; round == 0 || round < b.repeat && total < repeatSeconds; round++ {
+		for column, command := range commands {
+			if command == nil || column >= reinsPortable && (round > 0 || n > largestSlowOrder) {
+				continue
+			}
+			var timing kernelTiming
+			e, err := b.launch("env", slices.Concat(command, []string{routine, strconv.Itoa(n), kernelSeconds}), false)
+			if err = errors.Join(err, e.decode(&timing)); err != nil {
+				return nil, err
+			}
+			if total += e.seconds; round == 0 || timing.Seconds < row[column].Seconds {
+				row[column] = timing
+			}
+		}
+	}
+	for column, timing := range row {
+		if want := row[reinsOneCore].Sum; timing.Seconds > 0 && !(math.Abs(timing.Sum-want) <= 1e-9*want) {
+			b.wrong("%s %d: the checksum is %v, but %v from %v", routine, n, want, timing.Sum, commands[column])
+		}
+	}
+	return row, nil
+}

@@ -1,0 +1,78 @@
+// Command kerneltimer times one dense routine for the kernels suite of bench:
+//
+//	kerneltimer reins|gonum gemm|syrk|trsm|cholesky ORDER SECONDS
+//
+// It is a process of its own because the environment sets the threads and the
+// kernel set. ../openblas/timer.c does the same for OpenBLAS, on the same matrices.
+package main
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+
+	"github.com/reins/reins/internal/dense"
+)
+
+func main() {
+	var (
+		library, routine string
+		n                int
+		seconds          float64
+	)
+	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &library, &routine, &n, &seconds); err != nil || n < 1 {
+		log.Fatal("usage: kerneltimer LIBRARY ROUTINE ORDER SECONDS")
+	}
+	a, b, c := dense.New(n, n), dense.New(n, n), dense.New(n, n)
+	for i := range n {
+		for j := range n {
+			a.Set(i, j, float64(1+(i+j)%7)/8)
+			b.Set(i, j, float64(1+(3*i+5*j)%11)/16)
+		}
+		a.Set(i, i, a.At(i, i)+float64(n))
+	}
+	run := routines(a, b, c)[library+" "+routine]
+	if run == nil {
+		log.Fatalf("there is no %s in %s", routine, library)
+	}
+	best := fastestBatch(run, 1+4_000_000/(n*n*n), seconds)
+	fmt.Printf("{\"seconds\": %g, \"sum\": %g, \"kernels\": %q}\n", best, floats.Sum(c.Data), dense.Kernels())
+}
+
+// routines all leave their result in c. Those that work in place include a copy of their input.
+func routines(a, b, c dense.Matrix) map[string]func() {
+	ga, gb, gc := blas64.General(a), blas64.General(b), blas64.General(c)
+	triangle := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: a.Rows, Data: a.Data, Stride: a.Stride}
+	symmetric := blas64.Symmetric{Uplo: blas.Lower, N: c.Rows, Data: c.Data, Stride: c.Stride}
+	return map[string]func(){
+		"reins gemm":     func() { dense.Gemm(dense.NoTrans, dense.NoTrans, 1, a, b, 0, c) },
+		"reins syrk":     func() { dense.Syrk(dense.NoTrans, 1, b, 0, c) },
+		"reins trsm":     func() { c.CopyFrom(b); dense.SolveLeft(dense.NoTrans, a, c) },
+		"reins cholesky": func() { c.CopyFrom(a); dense.Cholesky(c) },
+		"gonum gemm":     func() { blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, ga, gb, 0, gc) },
+		"gonum syrk":     func() { blas64.Syrk(blas.NoTrans, 1, gb, 0, symmetric) },
+		"gonum trsm":     func() { c.CopyFrom(b); blas64.Trsm(blas.Left, blas.NoTrans, 1, triangle, gc) },
+		"gonum cholesky": func() { c.CopyFrom(a); lapack64.Potrf(symmetric) },
+	}
+}
+
+// fastestBatch returns the time of one call in the quickest of at least two batches.
+func fastestBatch(run func(), calls int, seconds float64) float64 {
+	best := math.Inf(1)
+	for batch, begin := 0, time.Now(); batch < 2 || time.Since(begin).Seconds() < seconds; batch++ {
+		start := time.Now()
+		for range calls {
+			run()
+		}
+		best = min(best, time.Since(start).Seconds()/float64(calls))
+	}
+	return best
+}
