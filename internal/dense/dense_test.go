@@ -11,11 +11,14 @@ func eachKernelSet(t *testing.T, test func(t *testing.T, f fixture)) {
 	t.Helper()
 	best := active
 	defer func() { active = best }()
-	for active = portable; active <= best; active++ {
-		t.Run(active.String(), func(t *testing.T) { test(t, newFixture(t)) })
-	}
-	if best < avx512 {
-		t.Logf("this CPU cannot run the kernel sets above %v", best)
+	for set := portable; set <= avx512; set++ {
+		t.Run(set.String(), func(t *testing.T) {
+			if set > best {
+				t.Skip("this CPU or build cannot run these kernels")
+			}
+			active = set
+			test(t, newFixture(t))
+		})
 	}
 }
 

@@ -13,6 +13,7 @@
 // The blocked algorithms are written once, above a few kernels that work on
 // strips: blocks of any height and at most three vectors' width. portable.go
 // defines each kernel in Go, and the module in gen writes their AVX2 and AVX-512 twins.
+// On arm64 the Go kernels run, around one inner loop in NEON.
 package dense
 
 //go:generate go run -C gen .

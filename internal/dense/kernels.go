@@ -12,9 +12,9 @@ const (
 // active is the set in use. Only tests change it.
 var active = bestKernelSet()
 
-func (s kernelSet) String() string { return [...]string{"portable", "AVX2", "AVX-512"}[s] }
+func (s kernelSet) String() string { return [...]string{portableName, "AVX2", "AVX-512"}[s] }
 
-// Kernels names the kernel set in use: "AVX-512", "AVX2" or "portable".
+// Kernels names the kernel set in use: "AVX-512", "AVX2", "NEON" or "portable".
 // GODEBUG=cpu.avx512f=off and GODEBUG=cpu.avx2=off step down to the slower ones.
 func Kernels() string { return active.String() }
 

@@ -7,56 +7,61 @@ import (
 
 // This file defines what each kernel computes, and is what runs where there is no assembly.
 
+// A tile holds sums of products for a few rows of a strip.
+type tile [side][stripVectors * side]float64
+
 func productPortable(p *product) {
-	if p.stair != 0 {
-		diagonal := (p.cols - 1) / side * side
-		for i := range p.rows {
-			for j := range min(p.cols, diagonal+i+1) {
-				p.entry(i, j)
+	var sums tile
+	for top := 0; top < p.rows; top += side {
+		rows := min(side, p.rows-top)
+		sums.multiply(p.a.from(top, 0), p.b, rows, p.cols, p.depth)
+		for i := range rows {
+			row := p.c.row(top+i, p.cols)
+			if p.stair != 0 {
+				row = row[:min(p.cols, (p.cols-1)/side*side+i+1)]
+			}
+			for j, sum := range sums[i][:len(row)] {
+				blend(&row[j], p.beta, p.alpha*sum)
+			}
+		}
+	}
+}
+
+// multiplyPortable sets the first rows×cols entries of t to a·b.
+func (t *tile) multiplyPortable(a, b view, rows, cols, depth int) {
+	if cols < side {
+		for i := range rows {
+			for j := range cols {
+				sum := 0.0
+				for k := range depth {
+					sum += *a.at(i, k) * *b.at(k, j)
+				}
+				t[i][j] = sum
 			}
 		}
 		return
 	}
-	rows, cols := p.rows&^1, p.cols&^3
+	// Two rows by four columns fill sixteen registers. Ragged edges repeat a row or some columns.
 	for i := 0; i < rows; i += 2 {
-		for j := 0; j < cols; j += 4 {
-			p.tile(i, j)
-		}
-	}
-	for i := range p.rows {
-		j := 0
-		if i < rows {
-			j = cols
-		}
-		for ; j < p.cols; j++ {
-			p.entry(i, j)
+		for j := 0; j < cols; j += side {
+			j := min(j, cols-side)
+			multiplyPair((*[side]float64)(t[i][j:]), (*[side]float64)(t[i+1][j:]),
+				a.at(i, 0), a.at(min(i+1, rows-1), 0), a.right, b.from(0, j), depth)
 		}
 	}
 }
 
-// tile computes two rows by four columns, which is what sixteen registers hold.
-func (p *product) tile(i, j int) {
-	var s00, s01, s02, s03, s10, s11, s12, s13 float64
-	a0, a1, b := p.a.from(i, 0), p.a.from(i+1, 0), p.b.from(0, j)
-	for k := range p.depth {
-		row := (*[4]float64)(unsafe.Pointer(b.at(k, 0)))
-		x, y := *a0.at(0, k), *a1.at(0, k)
-		s00, s10 = s00+x*row[0], s10+y*row[0]
-		s01, s11 = s01+x*row[1], s11+y*row[1]
-		s02, s12 = s02+x*row[2], s12+y*row[2]
-		s03, s13 = s03+x*row[3], s13+y*row[3]
+func multiplyPair(upper, lower *[side]float64, a0, a1 *float64, aStep int, b view, depth int) {
+	var s0, s1, s2, s3, t0, t1, t2, t3 float64
+	for i, j := 0, 0; depth > 0; i, j, depth = i+aStep, j+b.down, depth-1 {
+		row, x, y := (*[side]float64)(unsafe.Pointer(offset(b.origin, j))), *offset(a0, i), *offset(a1, i)
+		s0, t0 = s0+x*row[0], t0+y*row[0]
+		s1, t1 = s1+x*row[1], t1+y*row[1]
+		s2, t2 = s2+x*row[2], t2+y*row[2]
+		s3, t3 = s3+x*row[3], t3+y*row[3]
 	}
-	for k, sum := range [...]float64{s00, s01, s02, s03, s10, s11, s12, s13} {
-		blend(p.c.at(i+k/4, j+k%4), p.beta, p.alpha*sum)
-	}
-}
-
-func (p *product) entry(i, j int) {
-	sum := 0.0
-	for k := range p.depth {
-		sum += *p.a.at(i, k) * *p.b.at(k, j)
-	}
-	blend(p.c.at(i, j), p.beta, p.alpha*sum)
+	upper[0], upper[1], upper[2], upper[3] = s0, s1, s2, s3
+	lower[0], lower[1], lower[2], lower[3] = t0, t1, t2, t3
 }
 
 // blend sets *dst = beta·*dst + v, without reading it when beta is zero. The
@@ -182,8 +187,9 @@ func tanhPortable(dst, src []float64) {
 // copyBlockPortable copies src to dst, which has contiguous rows.
 func copyBlockPortable(dst, src view, rows, cols int) {
 	for i := range rows {
-		for j := range cols {
-			*dst.at(i, j) = *src.at(i, j)
+		row, from := dst.row(i, cols), src.at(i, 0)
+		for j := range row {
+			row[j] = *offset(from, j*src.right)
 		}
 	}
 }

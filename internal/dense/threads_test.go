@@ -1,7 +1,7 @@
 package dense
 
 import (
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -52,10 +52,10 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	if raceDetector {
 		t.Skip("the race detector makes sync.Pool drop items")
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a collection empties the pools
 	for _, n := range []int{3, 30, 270} {
 		run, _ := newFixture(t).exercise(n)
-		runtime.GC()
-		if allocations := testing.AllocsPerRun(5, run); allocations > 0 {
+		if allocations := testing.AllocsPerRun(3, run); allocations > 0 {
 			t.Errorf("order %d: %v allocations a run", n, allocations)
 		}
 	}

@@ -37,9 +37,9 @@ func require(shapesAgree bool) {
 func first[T any](x []T) *T { return unsafe.SliceData(x) }
 
 // at points to entry (i, j), which must exist.
-func (v view) at(i, j int) *float64 {
-	return (*float64)(unsafe.Add(unsafe.Pointer(v.origin), (i*v.down+j*v.right)*8))
-}
+func (v view) at(i, j int) *float64 { return offset(v.origin, i*v.down+j*v.right) }
+
+func offset(p *float64, n int) *float64 { return (*float64)(unsafe.Add(unsafe.Pointer(p), 8*n)) }
 
 // from returns the view whose first entry is (i, j).
 func (v view) from(i, j int) view { return view{v.at(i, j), v.down, v.right} }
