@@ -71,15 +71,28 @@ func presolve(source *conic.Problem, roomy bool) *problem {
 	p := split(source)
 	p.roomy, p.headroom = roomy && len(p.blocks) > 0, sides[float64]{1, 1}
 	if p.roomy {
-		p.headroom = sides[float64]{tune("DS", 1), tune("DS", 1)}
-		for _, b := range p.blocks {
-			slack, _ := roles(b, &p.headroom)
-			*slack = tune("PS", slackHeadroom)
-		}
+		p.chooseHeadroom()
 	}
 	p.equilibrate()
 	for _, b := range p.blocks {
 		factorDenseMatrices(&b.Block)
 	}
 	return p
+}
+
+// chooseHeadroom raises the sides that hold the slacks of blocks. The start of
+// every inequality in a block adds to its slack, so those need that much less.
+func (p *problem) chooseHeadroom() {
+	var wanted sides[float64]
+	for _, b := range p.blocks {
+		inequalities := 0
+		for terms := range conic.ByIndex(b.Terms) {
+			if b.variable && int(terms[0].Index) >= p.cones.Zero {
+				inequalities++
+			}
+		}
+		slack, _ := roles(b, &wanted)
+		raise(slack, slackHeadroom/float64(1+inequalities))
+	}
+	p.headroom = sides[float64]{max(1, wanted.primal), max(1, wanted.dual)}
 }

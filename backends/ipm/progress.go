@@ -12,6 +12,7 @@ import (
 const (
 	notableProgress = 0.6
 	farFromAnswer   = 1e-2
+	patience        = 8 // idle iterations
 )
 
 // progress rates a point in the original's units. These cheap measures decide
@@ -157,6 +158,8 @@ type record struct {
 	checked   int // the last iteration whose point failed the check
 
 	marks    [2]float64 // the error as a point and as a ray, when each last fell notably
+	embedded float64    // the same for the error in the embedding's own equations
+	moved    int        // when that last fell
 	improved int        // the last iteration that made progress
 }
 
@@ -178,7 +181,18 @@ func (s *solver) track(now progress) (idle int) {
 	if min(best.error, ray) > farFromAnswer {
 		best.improved = s.iterations
 	}
+	if embedded := max(s.mu(), maxNorm(s.at.r)); s.iterations == 0 || embedded < notableProgress*best.embedded {
+		best.embedded, best.moved = embedded, s.iterations
+	}
 	return s.iterations - best.improved
+}
+
+// stalled reports whether to stop after so many idle iterations. Errors rise
+// for a while on the way to a very large solution, so the run goes on while the
+// embedding's own equations keep converging.
+func (s *solver) stalled(idle int) bool {
+	travelling := s.newton.embedded && s.iterations-s.best.moved < 2 && s.best.error > conic.Leeway*s.tolerance
+	return idle >= patience && !travelling || !(s.at.complementarity > 1e-40)
 }
 
 func (s *solver) savePrevious() {

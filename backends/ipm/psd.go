@@ -193,6 +193,9 @@ func (c *psd) complete(d *direction, g *goal) {
 	c.loops.blend(share.dx, mix)
 	dense.AddSymmetrized(op.top(share.dx), 1, -1, product)
 
+	if g != nil && g.previous == nil && d.delta == 0 && c.change == nil {
+		return // a predictor is never refined, and this one's sample has no other use
+	}
 	op.lift(share.dx)
 	op.sample(share.sample, share.dx)
 	c.trace = op.adjoint(c.image, share.sample)

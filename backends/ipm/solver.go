@@ -114,7 +114,7 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 			return answer
 		}
 		switch {
-		case idle >= int(tune("PAT", 8)) || !(s.at.complementarity > 1e-40):
+		case s.stalled(idle):
 			return s.stall(now)
 		case s.iterations >= s.maxIterations:
 			return s.giveUp(conic.StopLimit)

@@ -35,6 +35,9 @@ func (s *solver) findDirection() search {
 	best := s.searchAlong(s.newton.predictor(), 0)
 	missed := 1 - (min(1, best.steps.primal)+min(1, best.steps.dual))/2
 	sigma := max(math.Pow(missed, tune("EX", 2)), s.leastSigma)
+	if s.best.error > tune("FAR", 100) {
+		sigma = max(missed*missed, 1e-4)
+	}
 	d := s.newton.corrector(best.d, sigma, mu)
 	s.newton.refine(d, allowed)
 	best = s.searchAlong(d, sigma)
@@ -98,7 +101,10 @@ func (s *solver) searchAlong(d *direction, sigma float64) search {
 func (s *solver) takeStep(along search) sides[float64] {
 	fraction := max(tune("FL", 0.99), 1-along.sigma)
 	if len(s.p.blocks) > 0 {
-		fraction = tune("F0", 0.9) + tune("F1", 0.09)*min(1, along.shorter())
+		fraction = tune("F0", 0.85) + tune("F1", 0.14)*min(1, along.shorter())
+		if along.sigma < 0.01 && along.shorter() > 0.99 {
+			fraction = 1 - max(along.sigma, tune("FF", 1e-3))
+		}
 	}
 	steps := along.steps
 	if s.p.quadratic || tune("SEP", 1) == 0 {
