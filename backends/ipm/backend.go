@@ -51,7 +51,7 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 		return run, run.run(ctx), nil
 	}
 	iterations := cmp.Or(o.MaxIterations, defaultMaxIterations)
-	first, solution, err := attempt(tune("ROOMY", 1) > 0, iterations)
+	first, solution, err := attempt(true, iterations)
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +70,6 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 	solution.Seconds = time.Since(clock.start).Seconds()
 	logger{o.Log}.footer(&clock, solution)
 	return solution, nil
-}
-
-// deservesAnotherStart reports whether a stalled run from outside should be
-// followed by one in the embedding: when it ended far off, or that is cheap.
-func (s *solver) deservesAnotherStart() bool {
-	const farOff, cheapIteration = 1e-4, 3e5
-	return s.p.roomy && (s.best.error > max(farOff, s.tolerance) || s.iterationCost < cheapIteration)
 }
 
 func (s *session) Close() error {

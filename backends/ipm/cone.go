@@ -1,5 +1,7 @@
 package ipm
 
+import "github.com/reins/reins/internal/dense"
+
 // cone is the solver's view of a family of constraints. It holds their slacks
 // and any multipliers that are not part of w, and its own share of each of the
 // two directions. The symbols are those of the package comment.
@@ -29,6 +31,10 @@ type sides[T any] struct{ primal, dual T }
 
 // move takes a variable v to keep·v + step·dv.
 type move struct{ keep, step float64 }
+
+func (m move) of(v, dv float64) float64 { return m.keep*v + m.step*dv }
+
+func (m move) apply(v, dv []float64) { dense.Combine2(v, m.keep, v, m.step, dv) }
 
 // back returns the move that undoes m.
 func (m move) back() move { return move{1 / m.keep, -m.step / m.keep} }

@@ -3,8 +3,9 @@ package ipm
 import "github.com/reins/reins/internal/dense"
 
 const (
-	exactStepOrder = 64 // up to here a step length comes from an exact eigenvalue
-	lanczosSteps   = 40
+	exactStepOrder   = 64 // up to here a step length comes from an exact eigenvalue
+	lanczosSteps     = 40
+	lanczosTolerance = 0.02
 )
 
 // definite is a dense positive definite matrix and its Cholesky factor.
@@ -71,6 +72,6 @@ func newStepSearch(order int, scaledChange func(dst, x []float64)) *stepSearch {
 }
 
 func (s *stepSearch) longestStep(delta, limit float64) float64 {
-	least, bound := s.lanczos.Least(s.apply, tune("LT", 0.02))
-	return stepToZero(1, delta+least-bound*tune("LB", 0.5), limit)
+	least, bound := s.lanczos.Least(s.apply, lanczosTolerance)
+	return stepToZero(1, delta+least-bound/2, limit)
 }

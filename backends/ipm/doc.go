@@ -30,5 +30,6 @@
 //
 // where M is a block's Schur matrix, <Fi, X Fj S⁻¹>, and ρ = -r - a(X R S⁻¹, 0).
 // Every term of the scalar equation is of order μ, so it does not cancel as
-// the usual elimination of τ does.
+// the usual elimination of τ does. With δ = 0 and η = 1 the same equations are
+// the plain infeasible method, with which a semidefinite problem begins.
 package ipm

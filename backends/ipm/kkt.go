@@ -12,6 +12,16 @@ import (
 // meets only its own sign does without it.
 type regularization struct{ absolute, relative float64 }
 
+var (
+	initial   = regularization{absolute: 1e-9, relative: 4e-15}
+	strongest = regularization{absolute: 1e-4, relative: 1e-11}
+)
+
+const (
+	weakestAbsolute = 1e-15
+	leastPivot      = 1e-100 // of an index with nothing on it
+)
+
 // kkt is the regularised factorisation of K. Refinement against the true
 // equations removes the error that the regularisation leaves.
 type kkt struct {
@@ -19,11 +29,10 @@ type kkt struct {
 	factor   *ldl.Factor
 	diagonal []float64 // what the cones add there, by position in w
 
-	strength     regularization
-	units        []float64 // of the absolute regularisation, by index
-	indefinite   bool      // whether the two signs meet at all
-	replaced     int
-	strengthened bool
+	strength   regularization
+	units      []float64 // of the absolute regularisation, by index
+	indefinite bool      // whether the two signs meet at all
+	adjusted   bool      // whether the absolute part has changed in this iteration
 
 	added, assembled, floor, replacement []float64
 	work                                 [2][]float64
@@ -36,7 +45,7 @@ func newKKT(pattern *kktPattern, a *analysis, headroom sides[float64]) *kkt {
 	zeros := func() []float64 { return make([]float64, pattern.N) }
 	k := &kkt{
 		kktPattern: pattern, factor: a.factor, diagonal: make([]float64, len(pattern.index)),
-		strength: regularization{tune("ABS", 1e-9), tune("REL", 4e-15)}, units: filled(pattern.N, 1),
+		strength: initial, units: filled(pattern.N, 1),
 		added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: [2][]float64{zeros(), zeros()},
 	}
 	for _, members := range pattern.Cliques {
@@ -50,7 +59,7 @@ func newKKT(pattern *kktPattern, a *analysis, headroom sides[float64]) *kkt {
 		}
 	}
 	// The solution's own scale lies below that of the start by the headroom.
-	ratio := math.Pow(headroom.primal/headroom.dual, tune("BAL", 1))
+	ratio := headroom.primal / headroom.dual
 	for i, negative := range pattern.Negative {
 		if negative {
 			k.units[i] /= ratio
@@ -67,10 +76,9 @@ func (k *kkt) reset() {
 	clear(k.diagonal)
 }
 
-// factorize adds the rest of K and factorises it. A pivot to which rounding
-// gave the wrong sign is replaced by a large one, which drops its direction.
-// That is harmless in a definite matrix; in any other, factorize asks for
-// another try with stronger regularisation.
+// factorize adds the rest of K and factorises it. If rounding gives a pivot the
+// wrong sign it asks for another try with stronger regularisation. At the
+// strongest, such a pivot is replaced by a large one, which drops its direction.
 func (k *kkt) factorize() (retry bool) {
 	clear(k.added)
 	for position, i := range k.index {
@@ -86,32 +94,32 @@ func (k *kkt) factorize() (retry bool) {
 	k.factor.Diagonal(k.assembled)
 	for i, assembled := range k.assembled {
 		size := math.Abs(assembled + k.added[i])
-		shift := k.strength.relative*size + k.strength.absolute*k.units[i] + 1e-100
-		k.floor[i], k.replacement[i] = shift/4, size+k.units[i]+1e-100
+		shift := k.strength.relative*size + k.strength.absolute*k.units[i] + leastPivot
+		k.floor[i], k.replacement[i] = shift/4, size+k.units[i]+leastPivot
 		if k.Negative[i] {
 			shift = -shift
 		}
 		k.added[i] += shift
 	}
 	k.factor.AddDiagonal(k.added)
-	if k.replaced = k.factor.Factorize(k.floor, k.replacement); k.replaced == 0 {
-		return false
+	return k.factor.Factorize(k.floor, k.replacement) > 0 && k.strengthen()
+}
+
+// strengthen raises the regularisation, and reports whether it could.
+func (k *kkt) strengthen() (raised bool) {
+	if k.strength.relative < strongest.relative {
+		k.strength.relative, raised = 10*k.strength.relative, true
 	}
-	s := &k.strength
-	if retry = s.relative < tune("RX", 1e-11); retry {
-		s.relative *= tune("RU", 10)
+	if k.indefinite && k.strength.absolute < strongest.absolute {
+		k.strength.absolute, k.adjusted, raised = 10*k.strength.absolute, true, true
 	}
-	if k.indefinite && s.absolute < tune("AX", 1e-4) {
-		s.absolute, k.strengthened, retry = 10*s.absolute, true, true
-	}
-	return retry
+	return raised
 }
 
 // weaken lowers the absolute regularisation after refinement has failed to undo it.
 func (k *kkt) weaken() {
-	if !k.strengthened {
-		k.strength.absolute = max(k.strength.absolute/tune("AD", 10), tune("AN", 1e-15))
-		k.strengthened = true
+	if !k.adjusted {
+		k.strength.absolute, k.adjusted = max(k.strength.absolute/10, weakestAbsolute), true
 	}
 }
 

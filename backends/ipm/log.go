@@ -60,20 +60,18 @@ func (l logger) header(s *solver, a *analysis) {
 	}
 	fmt.Fprintf(l.w, "after presolve: %d variables, %d rows, %d blocks of order up to %d; %d nonzeros in the factor\n",
 		len(s.p.q), len(s.p.b), len(s.p.blocks), largest, a.symbolic.Nonzeros())
-	fmt.Fprintln(l.w, "share", s.correctorShare)
 	fmt.Fprintf(l.w, "%4s %15s %15s %8s %8s %8s %8s %8s %6s %6s %8s\n",
 		"iter", "primal cost", "dual cost", "gap", "p.resid", "d.resid", "k/t", "mu", "p.step", "d.step", "seconds")
 }
 
-func (l logger) iteration(s *solver, now progress, steps sides[float64], sigma float64) {
+func (l logger) iteration(s *solver, now progress, steps sides[float64]) {
 	if l.w == nil {
 		return
 	}
-	fmt.Fprintf(l.w, "%4d %+15.8e %+15.8e %8.1e %8.1e %8.1e %8.1e %8.1e %6.3f %6.3f %8.3f",
+	fmt.Fprintf(l.w, "%4d %+15.8e %+15.8e %8.1e %8.1e %8.1e %8.1e %8.1e %6.3f %6.3f %8.3f\n",
 		s.iterations, s.source.Shown(now.objective.primal), s.source.Shown(now.objective.dual),
 		now.gap, now.residual.primal, now.residual.dual, s.at.kappa/s.at.tau, s.mu(),
 		steps.primal, steps.dual, time.Since(s.clock.start).Seconds())
-	fmt.Fprintf(l.w, " sig %.1e tau %.1e abs %.0e rep %d ref %d bt %d\n", sigma, s.at.tau, s.newton.kkt.strength.absolute, s.newton.kkt.replaced, s.newton.refined, s.backtracked)
 }
 
 func (l logger) footer(c *clock, solution *conic.Solution) {

@@ -23,9 +23,8 @@ type newton struct {
 	denominator float64   // its derivative with respect to δ
 	secondOrder float64   // the sum of the second-order terms in the goal
 
-	px                []float64 // workspace
-	krylov            krylov
-	replaced, refined int
+	px     []float64 // workspace
+	krylov krylov
 }
 
 func newNewton(p *problem, at *iterate, cones []cone, k *kkt) *newton {

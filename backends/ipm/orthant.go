@@ -41,7 +41,7 @@ func (c *vectorCone) merge(d, correction *direction, weight float64) {
 }
 
 func (c *vectorCone) advance(d *direction, by sides[move]) bool {
-	dense.Combine2(c.s, by.primal.keep, c.s, by.primal.step, c.ds[d.slot])
+	by.primal.apply(c.s, c.ds[d.slot])
 	return true
 }
 

@@ -60,11 +60,6 @@ func (p *problem) offset(b *block) int {
 	return 0
 }
 
-// slackHeadroom is how far the slacks of the blocks start above the expected
-// size of the solution. The plain method is quickest when it can shrink onto
-// the solution from outside.
-const slackHeadroom = 100
-
 // presolve prepares source for a start with headroom, if that is wanted and the
 // problem has blocks.
 func presolve(source *conic.Problem, roomy bool) *problem {
@@ -78,21 +73,4 @@ func presolve(source *conic.Problem, roomy bool) *problem {
 		factorDenseMatrices(&b.Block)
 	}
 	return p
-}
-
-// chooseHeadroom raises the sides that hold the slacks of blocks. The start of
-// every inequality in a block adds to its slack, so those need that much less.
-func (p *problem) chooseHeadroom() {
-	var wanted sides[float64]
-	for _, b := range p.blocks {
-		inequalities := 0
-		for terms := range conic.ByIndex(b.Terms) {
-			if b.variable && int(terms[0].Index) >= p.cones.Zero {
-				inequalities++
-			}
-		}
-		slack, _ := roles(b, &wanted)
-		raise(slack, slackHeadroom/float64(1+inequalities))
-	}
-	p.headroom = sides[float64]{max(1, wanted.primal), max(1, wanted.dual)}
 }

@@ -118,11 +118,11 @@ func (c *psd) start(w []float64) {
 		c.s.advance(1, 1)
 		c.theta += shift
 	}
-	add(w, tune("T0", 0.5))
+	add(w, 0.5)
 	for !c.s.factorize() && c.theta < math.MaxFloat64 {
 		add(nil, c.theta)
 	}
-	add(nil, c.theta*tune("TH", 1))
+	add(nil, c.theta)
 	c.s.factorize()
 	c.s.invert(c.x.matrix)
 	c.x.factorize()
@@ -244,7 +244,7 @@ func (c *psd) advance(d *direction, by sides[move]) bool {
 	share := &c.shares[d.slot]
 	slack, multiplier := roles(c.block, &by)
 	// dS = dS' + δS was formed at the point before any move that is being undone.
-	c.theta = slack.keep*c.theta + slack.step*share.dtheta
+	c.theta = slack.of(c.theta, share.dtheta)
 	if slack.step >= 0 {
 		c.s.advance(slack.keep+slack.step*d.delta, slack.step)
 	} else {
@@ -252,7 +252,6 @@ func (c *psd) advance(d *direction, by sides[move]) bool {
 		undo := move{forward.keep + forward.step*d.delta, forward.step}.back()
 		c.s.advance(undo.keep, undo.step)
 	}
-	x := c.x.matrix.Data
-	dense.Combine2(x, multiplier.keep, x, multiplier.step, c.op.top(share.dx).Data)
+	multiplier.apply(c.x.matrix.Data, c.op.top(share.dx).Data)
 	return c.s.factorize() && c.x.factorize()
 }

@@ -8,7 +8,11 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
-const krylovSteps = 12
+const (
+	krylovSteps = 12
+	slowSteps   = 3 // in a row end the refinement
+	slowRate    = 0.7
+)
 
 // krylov is the storage of the generalised conjugate residual method: the
 // corrections so far, as dw' followed by δ, and their orthonormal effects.
@@ -38,8 +42,7 @@ func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 	}
 	clear(k.sum)
 	steps, weight := 0, 0.0
-	for slow := 0; left > 1 && steps < int(tune("REF", krylovSteps)) && slow < int(tune("RS", 3)); steps++ {
-		n.refined++
+	for slow := 0; left > 1 && steps < krylovSteps && slow < slowSteps; steps++ {
 		copy(correction.dw, k.defect)
 		floats.Mul(correction.dw, allowed)
 		n.kkt.solve(correction.dw)
@@ -66,10 +69,7 @@ func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 		dense.Axpy(-along, effect, k.defect)
 		before := left
 		left, weight = dense.Dot(k.defect, k.defect), along/norm
-		if tune("DBG", 0) > 0 {
-			print(before, " > ", left, " ")
-		}
-		if slow++; left < tune("RG", 0.7)*before {
+		if slow++; left < slowRate*before {
 			slow = 0
 		}
 	}

@@ -158,13 +158,13 @@ func (p *problem) normalize() {
 		}
 	}
 	s := &p.scale
-	s.primal = typical(primal) * p.headroom.primal * tune("LPS", 1)
+	s.primal = typical(primal) * p.headroom.primal
 	for j := range p.q {
 		if rows, values := p.p.Column(j); len(rows) > 0 {
 			dual[j] = max(dual[j], values[0]*s.primal/p.headroom.primal)
 		}
 	}
-	s.dual = typical(dual) * p.headroom.dual * tune("LDS", 1)
+	s.dual = typical(dual) * p.headroom.dual
 
 	dense.Scale(1/s.primal, p.b)
 	dense.Scale(1/s.dual, p.q)

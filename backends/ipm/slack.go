@@ -69,7 +69,7 @@ type sparseSlack struct {
 // nil if solving with that costs more than multiplying by the inverse.
 func analyzeSlack(op *operator, b *conic.Block) (ldl.Pattern, *ldl.Symbolic) {
 	n := float64(b.Order)
-	affordable := 2 * n * n * gemmFlopCost / (4 * streamFlopCost) * tune("SP", 1)
+	affordable := 2 * n * n * gemmFlopCost / (4 * streamFlopCost)
 	pattern := ldl.Pattern{N: b.Order}
 	if op.atoms.Rows > 0 || b.Order <= exactStepOrder || float64(max(len(op.entries), len(b.Const))) > affordable {
 		return pattern, nil

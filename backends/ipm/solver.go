@@ -3,11 +3,9 @@ package ipm
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/internal/dense"
-	"github.com/reins/reins/internal/ldl"
 )
 
 // solver is one run of the interior-point method.
@@ -27,15 +25,14 @@ type solver struct {
 
 	iterationCost  float64 // in nanoseconds, roughly
 	correctorShare float64 // the cost of a corrector over that of an iteration
-	leastSigma     float64
-	shortSteps     int // in a row, on a side that is still infeasible
+	correctorRest  int     // iterations before another extra one is tried
+	shortSteps     int     // in a row, on a side that is still infeasible
 
 	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
-	allowed      []float64
+	allowed      []float64      // the defect in each equation that needs no refinement
 	last         lastStep
 	best         record
 	iterations   int
-	backtracked  int
 }
 
 // setUp presolves and analyses the problem, and allocates all that the
@@ -69,9 +66,6 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 	}
 	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept, p.headroom))
 	s.estimateCosts(kept.symbolic)
-	if s.leastSigma = tune("SL", 1e-10); len(p.blocks) > 0 {
-		s.leastSigma = tune("SM", 0.02)
-	}
 	if !p.roomy {
 		s.embed()
 	}
@@ -100,15 +94,14 @@ func (s *solver) addVectorCones(pattern *kktPattern) {
 // run iterates until the host's check accepts an answer or progress ends.
 func (s *solver) run(ctx context.Context) *conic.Solution {
 	var steps sides[float64]
-	var sigma float64
 	for ; ; s.iterations++ {
 		s.measure()
 		now := s.assess()
-		s.log.iteration(s, now, steps, sigma)
+		s.log.iteration(s, now, steps)
 		// Once progress slows, settle for what the check would accept.
 		idle, limit := s.track(now), s.tolerance
 		if idle > 0 {
-			limit *= conic.Leeway * tune("PL", 0.3)
+			limit *= conic.Leeway / 3.0
 		}
 		if answer := s.answer(now, limit); answer != nil {
 			return answer
@@ -126,25 +119,25 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		if s.labouring(now, steps) {
 			s.embed()
 		}
-		s.newton.kkt.strengthened = false
-		for retry := true; retry && ctx.Err() == nil; {
-			s.newton.assemble()
-			s.clock.charge(assemblyPhase)
-			retry = s.newton.kkt.factorize()
-			s.clock.charge(factorPhase)
-		}
+		s.factorize(ctx)
 		if ctx.Err() != nil {
 			return s.giveUp(stopFor(ctx))
 		}
 		s.newton.plainEta = s.wantedReduction(now)
-		along := s.findDirection()
-		if tune("DBG", 0) > 0 {
-			println(along.steps.primal, along.steps.dual, s.newton.kkt.replaced, s.newton.plainEta)
-		}
-		if steps, sigma = s.takeStep(along), along.sigma; steps.primal == 0 {
+		if steps = s.takeStep(s.findDirection()); steps.primal == 0 {
 			return s.stall(now)
 		}
 		s.clock.charge(stepPhase)
+	}
+}
+
+func (s *solver) factorize(ctx context.Context) {
+	s.newton.kkt.adjusted = false
+	for retry := true; retry && ctx.Err() == nil; {
+		s.newton.assemble()
+		s.clock.charge(assemblyPhase)
+		retry = s.newton.kkt.factorize()
+		s.clock.charge(factorPhase)
 	}
 }
 
@@ -155,58 +148,7 @@ func (s *solver) stall(now progress) *conic.Solution {
 	return s.giveUp(conic.StopStalled)
 }
 
-// labouring reports whether the plain method has long failed to make a side
-// feasible, as it does when the start is too small or there is no solution.
-func (s *solver) labouring(now progress, steps sides[float64]) bool {
-	short := func(step, residual float64) bool { return step < tune("SS", 0.3) && residual > tune("SR", 1e-5) }
-	if s.shortSteps++; !short(steps.primal, now.residual.primal) && !short(steps.dual, now.residual.dual) || s.iterations == 0 {
-		s.shortSteps = 0
-	}
-	return !s.newton.embedded && s.shortSteps >= int(tune("SN", 3))
-}
-
-// wantedReduction returns the fraction of the residuals that the plain method
-// should remove. It spares what is within the tolerance and does not disturb the
-// gap: where a side has no interior, removing that would drive the iterates
-// into the boundary faster than the arithmetic can follow.
-func (s *solver) wantedReduction(now progress) float64 {
-	at, v := &s.at, s.at.variables
-	disturbance := math.Abs(dense.Dot(at.r[:v], at.x())) + math.Abs(dense.Dot(at.r[v:], at.y())) + math.Abs(s.newton.lin.xr)
-	residual := max(now.residual.primal, now.residual.dual)
-	residual = max(residual, tune("HS", 1)*max(maxNorm(at.r[v:])*s.p.headroom.primal, maxNorm(at.r[:v])*s.p.headroom.dual))
-	if s.best.checked >= 0 {
-		return 1
-	}
-	return 1 - min(1, tune("HK", 0.5)*s.tolerance/residual, tune("HD", 0.1)*at.complementarity/disturbance)
-}
-
-// embed frees τ, and centres κ.
-func (s *solver) embed() {
-	s.newton.embedded = true
-	s.at.kappa = 1
-	if s.iterations > 0 {
-		mu := s.at.complementarity / float64(s.degree)
-		s.at.kappa = mu / s.at.tau
-		s.at.complementarity += mu
-	}
-	s.degree++
-}
-
 func (s *solver) mu() float64 { return s.at.complementarity / float64(s.degree) }
-
-// estimateCosts compares operation counts, never clocks, so that the
-// iterates are the same on every run.
-func (s *solver) estimateCosts(k *ldl.Symbolic) {
-	nonzeros := float64(k.Nonzeros())
-	corrector := 2*scalarCost*float64(len(s.p.a.Value)+len(s.p.p.Value)+8*len(s.at.w)) + 8*streamFlopCost*nonzeros
-	rest := 1.5*gemmFlopCost*k.Flops() + 4*scalarCost*nonzeros
-	for _, b := range s.blocks.blocks {
-		corrector += b.directionCost()
-		rest += b.cost() - 2*b.directionCost()
-	}
-	s.iterationCost = rest + 2*corrector
-	s.correctorShare = corrector / s.iterationCost
-}
 
 func stopFor(ctx context.Context) conic.Stop {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -9,80 +9,8 @@ import (
 const (
 	longestStep = 1.1 // further than any step goes, so that a full one can be taken
 	backtracks  = 8
+	backtrack   = 0.8
 )
-
-// search is the direction of an iteration and how far each side can go along it.
-type search struct {
-	d     *direction
-	steps sides[float64]
-	sigma float64
-}
-
-func (s search) shorter() float64 { return min(s.steps.primal, s.steps.dual) }
-
-// remaining estimates the fraction of the errors that the step leaves.
-func (s search) remaining() float64 {
-	const fraction = 0.97
-	return 1 - (1-s.sigma)*(min(1, fraction*s.steps.primal)+min(1, fraction*s.steps.dual))/2
-}
-
-// findDirection takes Mehrotra's predictor and corrector. It then corrects the
-// corrector, for as long as the gain is worth more than the time: each pass
-// solves the nonlinear equations of the central path a little better with the
-// same factorisation, and aims further along the path once a full step is near.
-func (s *solver) findDirection() search {
-	mu, allowed := s.mu(), s.allowedDefect()
-	best := s.searchAlong(s.newton.predictor(), 0)
-	missed := 1 - (min(1, best.steps.primal)+min(1, best.steps.dual))/2
-	sigma := max(math.Pow(missed, tune("EX", 2)), s.leastSigma)
-	if s.best.error > tune("FAR", 100) {
-		sigma = max(missed*missed, 1e-4)
-	}
-	d := s.newton.corrector(best.d, sigma, mu)
-	s.newton.refine(d, allowed)
-	best = s.searchAlong(d, sigma)
-
-	share := min(s.correctorShare*tune("CW", 0.5), 0.5)
-	for range int(tune("NC", 5)) {
-		left := best.remaining()
-		if left < max(share, tune("RM", 0.03)) {
-			break
-		}
-		if best.shorter() >= tune("CS", 0.9) {
-			sigma = max(sigma*tune("SD", 0.3), s.leastSigma)
-		}
-		next := s.searchAlong(s.newton.corrector(best.d, sigma, mu), sigma)
-		if !(next.remaining() < left) {
-			break
-		}
-		if best = next; s.newton.refine(best.d, allowed) {
-			best = s.searchAlong(best.d, sigma)
-		}
-		if best.remaining() > math.Pow(left, 1+share*tune("CG", 0.5)) {
-			break
-		}
-	}
-	return best
-}
-
-// allowedDefect returns the error in each equation that does no harm: a fraction
-// of the residual that is left, or of the one that will be accepted, in the
-// solver's units and in the original's.
-func (s *solver) allowedDefect() []float64 {
-	at, p := &s.at, s.p
-	allow := func(of span, headroom, scale, constantNorm float64) {
-		r, units, dst := of.of(at.r), of.of(p.scale.w), of.of(s.allowed)
-		accepted := tune("RT", 0.1) * s.tolerance * at.tau
-		scaled := max(tune("RF", 0.1)*math.Sqrt(dense.Dot(r, r)), accepted/headroom)
-		unscaled := max(tune("RU2", 0.3)*unscaledNorm(r, units), 3*accepted*yardstick(constantNorm)/scale)
-		for i, unit := range units {
-			dst[i] = max(min(scaled, unscaled*unit), 1e-16*at.tau/headroom)
-		}
-	}
-	allow(span{0, at.variables}, p.headroom.dual, p.scale.dual, s.constantNorm.dual)
-	allow(span{at.variables, len(at.r)}, p.headroom.primal, p.scale.primal, s.constantNorm.primal)
-	return s.allowed
-}
 
 // searchAlong finds the steps to the boundary.
 func (s *solver) searchAlong(d *direction, sigma float64) search {
@@ -99,15 +27,8 @@ func (s *solver) searchAlong(d *direction, sigma float64) search {
 // takeStep moves most of the way to the boundary, and less if that turns out
 // to lie outside a cone. It returns the steps taken, which are zero on failure.
 func (s *solver) takeStep(along search) sides[float64] {
-	fraction := max(tune("FL", 0.99), 1-along.sigma)
-	if len(s.p.blocks) > 0 {
-		fraction = tune("F0", 0.85) + tune("F1", 0.14)*min(1, along.shorter())
-		if along.sigma < 0.01 && along.shorter() > 0.99 {
-			fraction = 1 - max(along.sigma, tune("FF", 1e-3))
-		}
-	}
-	steps := along.steps
-	if s.p.quadratic || tune("SEP", 1) == 0 {
+	fraction, steps := s.stepFraction(along), along.steps
+	if s.p.quadratic { // P ties x to the dual equations
 		steps = sides[float64]{along.shorter(), along.shorter()}
 	}
 	steps = sides[float64]{min(1, fraction*steps.primal), min(1, fraction*steps.dual)}
@@ -118,9 +39,22 @@ func (s *solver) takeStep(along search) sides[float64] {
 		if s.advance(along.d, steps) {
 			return steps
 		}
-		steps = sides[float64]{0.8 * steps.primal, 0.8 * steps.dual}
+		steps = sides[float64]{backtrack * steps.primal, backtrack * steps.dual}
 	}
 	return sides[float64]{}
+}
+
+// stepFraction returns how much of the way to the boundary to go. Blocks keep
+// further off after a short step, and nothing goes nearer than σ aims.
+func (s *solver) stepFraction(along search) float64 {
+	const usual, cautious, boldest = 0.99, 0.85, 0.999
+	switch {
+	case len(s.p.blocks) == 0:
+		return max(usual, 1-along.sigma)
+	case along.shorter() > usual:
+		return min(max(usual, 1-along.sigma), boldest)
+	}
+	return cautious + (usual-cautious)*along.shorter()
 }
 
 // advance takes a step on each side, unless that leaves a cone. Each side then
@@ -132,7 +66,6 @@ func (s *solver) advance(d *direction, steps sides[float64]) bool {
 	keep := sides[float64]{common / growth.primal, common / growth.dual}
 	by := sides[move]{move{keep.primal, keep.primal * steps.primal}, move{keep.dual, keep.dual * steps.dual}}
 	if !s.advanceCones(d, by) {
-		s.backtracked++
 		s.advanceCones(d, sides[move]{by.primal.back(), by.dual.back()})
 		return false
 	}
@@ -146,7 +79,7 @@ func (s *solver) advance(d *direction, steps sides[float64]) bool {
 	if growth.dual < growth.primal {
 		opposite = by.primal
 	}
-	at.kappa = opposite.keep*at.kappa + opposite.step*d.dkappa
+	at.kappa = opposite.of(at.kappa, d.dkappa)
 	return true
 }
 

@@ -1,0 +1,82 @@
+package ipm
+
+import (
+	"math"
+
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
+)
+
+// A problem with blocks begins with the plain method: τ fixed, a start far
+// outside the solution, and every step aimed at feasibility. That takes fewer
+// iterations than the embedding and ends more accurately, but it proves
+// infeasibility slowly and fails if the start is too small. The embedding takes
+// over when it labours, and has a run of its own if it stalls.
+
+// slackHeadroom is how far the slacks of the blocks start above the expected
+// size of the solution.
+const slackHeadroom = 100
+
+// chooseHeadroom raises the sides that hold the slacks of blocks. The start of
+// every inequality in a block adds to its slack, so those need that much less.
+func (p *problem) chooseHeadroom() {
+	var wanted sides[float64]
+	for _, b := range p.blocks {
+		inequalities := 0
+		for terms := range conic.ByIndex(b.Terms) {
+			if b.variable && int(terms[0].Index) >= p.cones.Zero {
+				inequalities++
+			}
+		}
+		slack, _ := roles(b, &wanted)
+		raise(slack, slackHeadroom/float64(1+inequalities))
+	}
+	p.headroom = sides[float64]{max(1, wanted.primal), max(1, wanted.dual)}
+}
+
+// labouring reports whether the plain method has taken several short steps in a
+// row on a side that is still infeasible.
+func (s *solver) labouring(now progress, steps sides[float64]) bool {
+	const shortStep, infeasible, several = 0.3, 1e-5, 3
+	short := func(step, residual float64) bool { return step < shortStep && residual > infeasible }
+	if s.iterations > 0 && (short(steps.primal, now.residual.primal) || short(steps.dual, now.residual.dual)) {
+		s.shortSteps++
+	} else {
+		s.shortSteps = 0
+	}
+	return !s.newton.embedded && s.shortSteps >= several
+}
+
+// embed frees τ, and centres κ.
+func (s *solver) embed() {
+	s.newton.embedded, s.at.kappa = true, 1
+	if s.iterations > 0 {
+		mu := s.mu()
+		s.at.kappa = mu / s.at.tau
+		s.at.complementarity += mu
+	}
+	s.degree++
+}
+
+// wantedReduction returns the fraction of the residuals that the plain method
+// should remove. It spares what is within the tolerance and does not disturb the
+// gap: where a side has no interior, removing that would drive the iterates
+// into the boundary faster than the arithmetic can follow.
+func (s *solver) wantedReduction(now progress) float64 {
+	const ofTolerance, ofGap = 0.5, 0.1
+	if s.best.checked >= 0 { // the check wants more than the tolerance suggests
+		return 1
+	}
+	at, headroom := &s.at, s.p.headroom
+	rx, ry := at.r[:at.variables], at.r[at.variables:]
+	disturbance := math.Abs(dense.Dot(rx, at.x())) + math.Abs(dense.Dot(ry, at.y())) + math.Abs(s.newton.lin.xr)
+	residual := max(now.residual.primal, now.residual.dual, maxNorm(ry)*headroom.primal, maxNorm(rx)*headroom.dual)
+	return 1 - min(1, ofTolerance*s.tolerance/residual, ofGap*at.complementarity/disturbance)
+}
+
+// deservesAnotherStart reports whether a stalled run from outside should be
+// followed by one in the embedding: when it ended far off, or that is cheap.
+func (s *solver) deservesAnotherStart() bool {
+	const farOff, cheapIteration = 1e-4, 3e5
+	return s.p.roomy && (s.best.error > max(farOff, s.tolerance) || s.iterationCost < cheapIteration)
+}
