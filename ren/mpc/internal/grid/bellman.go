@@ -2,24 +2,17 @@ package grid
 
 import (
 	"math"
+	"slices"
 
 	"github.com/reins/reins/internal/parallel"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
 )
 
 // plane is level + slopes'ξ on a patch, for ξ in the unit box.
 type plane struct {
 	level  float64
 	slopes [maxPoint]float64
-}
-
-// least returns the plane's value at its lowest corner.
-func (f *plane) least() float64 {
-	level := f.level
-	for _, slope := range f.slopes {
-		level -= math.Abs(slope)
-	}
-	return level
 }
 
 // under bounds the cost to go on a patch by the greater of a plane and a floor.
@@ -32,8 +25,9 @@ type under struct {
 type bellman struct {
 	grid    *Grid
 	nx, ns  int
-	patches []under // of a cell
-	routes  []route // of a patch, one for each successor
+	half    [maxPoint]float64 // of the widths
+	patches []under           // of a cell
+	routes  []route           // of a patch, one for each successor
 }
 
 // route is the level and the floor that hold for the runs into one successor.
@@ -43,6 +37,9 @@ func (g *Grid) newBellmans() []*bellman {
 	all := make([]*bellman, parallel.Workers())
 	for i := range all {
 		all[i] = &bellman{grid: g, nx: g.problem.NX, ns: g.problem.NS()}
+		for j, width := range g.width {
+			all[i].half[j] = width / 2
+		}
 	}
 	return all
 }
@@ -58,7 +55,8 @@ func (b *bellman) solveCell(k int, v *value, next table) {
 		v.slope[i] = 2 * b.patches[cheapest].slopes[i] / b.grid.width[i]
 	}
 	for i := range b.patches {
-		level, floor := b.fit(&b.patches[i], v)
+		f := &b.patches[i]
+		level, floor := b.spreadsOf(f, v).fit(route{f.level, f.floor})
 		v.level, v.floor = min(v.level, level), min(v.floor, floor)
 	}
 }
@@ -82,15 +80,24 @@ func (b *bellman) boundPatches(k int, v *value, next table) (cheapest int) {
 	return cheapest
 }
 
-// fit returns the greatest level and floor at which a value stays under a patch's bound.
-func (b *bellman) fit(f *under, v *value) (level, floor float64) {
-	tilted, spread := f.plane, 0.0
-	for i := range b.nx {
-		rise := v.slope[i] * b.grid.width[i] / 2
-		tilted.slopes[i] -= rise
-		spread += math.Abs(rise)
+// spreads holds how far three planes fall from the centre of a patch to a corner:
+// the patch's own, its cell's value, and the difference of the two.
+type spreads struct{ patch, cell, difference float64 }
+
+func (b *bellman) spreadsOf(f *under, v *value) (s spreads) {
+	for i, slope := range f.slopes[:b.nx] {
+		rise := v.slope[i] * b.half[i]
+		s.patch, s.cell, s.difference = s.patch+math.Abs(slope), s.cell+math.Abs(rise), s.difference+math.Abs(slope-rise)
 	}
-	return max(tilted.least(), f.floor-spread), max(f.least(), f.floor)
+	for _, slope := range f.slopes[b.nx:b.ns] {
+		s.patch, s.difference = s.patch+math.Abs(slope), s.difference+math.Abs(slope)
+	}
+	return s
+}
+
+// fit returns the greatest level and floor at which the cell's value stays under a route.
+func (s spreads) fit(r route) (level, floor float64) {
+	return max(r.level-s.difference, r.floor-s.cell), max(r.level-s.patch, r.floor)
 }
 
 // bestInput sets u to the middle of the cheapest patch of a cell.
@@ -109,18 +116,17 @@ func (b *bellman) bestInput(k int, v *value, next table, u []float64) {
 func (b *bellman) advance(k int, n int32, v *value, next table, paid, slack float64, arrivals []float64) (used bool) {
 	var f under
 	b.bound(&f, k, n, next)
-	total := func() float64 {
-		level, floor := b.fit(&f, v)
+	s := b.spreadsOf(&f, v)
+	total := func(r route) float64 {
+		level, floor := s.fit(r)
 		return paid + min(level-v.level, floor-v.floor)
 	}
-	if len(b.routes) == 0 {
-		return total() < slack
-	}
-	ps := &b.grid.patches
-	for i, r := range b.routes {
-		f.level, f.floor = r.level, r.floor
-		if c, arrival := ps.successors[int(ps.list[n].from)+i], total(); arrival < slack {
-			arrivals[c], used = min(arrivals[c], arrival), true
+	if used = total(route{f.level, f.floor}) < slack; used {
+		ps := &b.grid.patches
+		for i, r := range b.routes {
+			if c, arrival := ps.successors[int(ps.list[n].from)+i], total(r); arrival < arrivals[c] {
+				arrivals[c] = arrival
+			}
 		}
 	}
 	return used
@@ -132,7 +138,7 @@ func (b *bellman) bound(f *under, k int, n int32, next table) {
 	b.routes = b.routes[:0]
 	magnitude, ok := b.addCost(&f.plane, k, n)
 	f.level -= ocp.Rounding * magnitude
-	f.floor = max(f.least(), 0)
+	f.floor = max(f.level-reach.Spread(f.slopes[:b.ns]), 0)
 	if ok && k+1 < len(b.grid.live) {
 		ok = b.addNext(f, n, next)
 	}
@@ -145,78 +151,76 @@ func (b *bellman) bound(f *under, k int, n int32, next table) {
 // reports whether the patch meets the tube and can meet the hard limits.
 func (b *bellman) addCost(f *plane, k int, n int32) (magnitude float64, ok bool) {
 	g := b.grid
-	stage, within := &g.problem.Stages[k], g.tube.Sections[k].S
+	stage, within, at := &g.problem.Stages[k], &g.tube.Sections[k].S, &g.patches.list[n].place
 	var centre [maxPoint]float64
 	for j := range b.ns {
-		centre[j] = g.origin[j] + (float64(g.patches.list[n].place[j])+0.5)*g.width[j]
-		if reach := 0.501 * g.width[j]; centre[j]+reach < within.Lo[j] || centre[j]-reach > within.Hi[j] {
+		centre[j] = g.origin[j] + float64(2*at[j]+1)*b.half[j]
+		if half := 1.01 * b.half[j]; centre[j]+half < within.Lo[j] || centre[j]-half > within.Hi[j] {
 			return 0, false
 		}
 	}
 	for _, penalty := range stage.Penalties {
-		var peak plane
+		// Of a Peak only the farthest row counts.
+		var farthest *ocp.Row
+		var distance float64
 		for j := penalty.From; j < penalty.To; j++ {
 			row := &stage.Rows[j]
 			t, slop := b.signal(row, n, &centre)
-			slope := row.Excess(t.level)
-			if row.Kind == ocp.Hard {
-				for _, c := range t.slopes {
-					slop += math.Abs(c)
-				}
-				if math.Abs(slope) > slop*(1+ocp.Rounding) {
+			switch excess := row.Excess(t); {
+			case excess == 0:
+			case row.Kind == ocp.Square:
+				magnitude += b.addLine(f, row, n, excess, t, slop)
+			case row.Kind == ocp.Sum:
+				magnitude += b.addLine(f, row, n, math.Copysign(1, excess), t, slop)
+			case row.Kind == ocp.Hard:
+				var line plane
+				b.addLine(&line, row, n, math.Copysign(1, excess), t, slop)
+				if line.level > reach.Spread(line.slopes[:b.ns]) {
 					return 0, false
 				}
-			}
-			if row.Kind == ocp.Hard || slope == 0 {
-				continue
-			}
-			if row.Kind != ocp.Square {
-				slope = math.Copysign(1, slope)
-			}
-			line := row.Minorant(slope, t.level) - math.Abs(slope)*slop
-			magnitude += math.Abs(line)
-			if row.Kind != ocp.Peak {
-				f.add(line, slope, &t)
-			} else if line > peak.level {
-				peak = plane{}
-				peak.add(line, slope, &t)
+			case math.Abs(excess) > distance:
+				farthest, distance = row, math.Abs(excess)
 			}
 		}
-		if penalty.Kind == ocp.Peak {
-			f.add(peak.level, 1, &peak)
+		if farthest != nil {
+			t, slop := b.signal(farthest, n, &centre)
+			magnitude += b.addLine(f, farthest, n, math.Copysign(1, farthest.Excess(t)), t, slop)
 		}
 	}
 	return magnitude, true
 }
 
-func (f *plane) add(level, weight float64, other *plane) {
-	f.level += level
-	for j := range f.slopes {
-		f.slopes[j] += weight * other.slopes[j]
-	}
-}
-
-// signal returns a row on a patch, with a bound on its error.
-func (b *bellman) signal(row *ocp.Row, n int32, centre *[maxPoint]float64) (t plane, slop float64) {
-	g := b.grid
+// signal returns a row at the centre of a patch, and a bound on the error of its plane.
+func (b *bellman) signal(row *ocp.Row, n int32, centre *[maxPoint]float64) (t, slop float64) {
 	for j, c := range row.S {
 		if c != 0 {
-			t.level, t.slopes[j] = t.level+c*centre[j], c*g.width[j]/2
-			slop += ocp.Rounding * math.Abs(c) * (math.Abs(centre[j]) + math.Abs(g.origin[j]))
+			t, slop = t+c*centre[j], slop+math.Abs(c)*b.grid.rounding[j]
 		}
 	}
 	for i, c := range row.Out {
-		out := g.patches.out(n, i)
-		t.level, slop = t.level+c*out[0], slop+math.Abs(c)*out[1]
-		for j, slope := range out[2:] {
-			t.slopes[j] += c * slope
-		}
+		out := b.grid.patches.out(n, i)
+		t, slop = t+c*out[0], slop+math.Abs(c)*out[1]
 	}
 	return t, slop
 }
 
+// addLine adds the line of the given slope under a row's cost, and returns its magnitude.
+func (b *bellman) addLine(f *plane, row *ocp.Row, n int32, slope, t, slop float64) float64 {
+	level := row.Minorant(slope, t) - math.Abs(slope)*slop
+	f.level += level
+	for j, c := range row.S {
+		f.slopes[j] += slope * c * b.half[j]
+	}
+	for i, c := range row.Out {
+		for j, by := range b.grid.patches.out(n, i)[2:] {
+			f.slopes[j] += slope * c * by
+		}
+	}
+	return math.Abs(level)
+}
+
 // addNext adds a plane under the next stage's values on the image of the patch.
-// Its slope is that of the successor nearest to the image's centre.
+// Its slope is that of the first successor that has a value.
 func (b *bellman) addNext(f *under, n int32, next table) bool {
 	g, ps := b.grid, &b.grid.patches
 	var centre, extent [maxStates]float64
@@ -228,58 +232,55 @@ func (b *bellman) addNext(f *under, n int32, next table) bool {
 		}
 	}
 	successors := ps.successors[ps.list[n].from:ps.list[n].to]
-	var guide *value
-	nearest := math.Inf(1)
-	for _, c := range successors {
-		distance := 0.0
-		for i := range b.nx {
-			distance += math.Abs(g.cells[c].centre[i]-centre[i]) / g.width[i]
-		}
-		if distance < nearest && next[c].level < math.Inf(1) {
-			guide, nearest = &next[c], distance
-		}
-	}
-	if guide == nil {
+	first := slices.IndexFunc(successors, func(c int32) bool { return next[c].level < math.Inf(1) })
+	if first < 0 {
 		return false
 	}
+	guide := next[successors[first]].slope
 	for i := range b.nx {
-		out, slope := ps.out(n, i), guide.slope[i]
-		f.level -= math.Abs(slope) * (out[1] + ocp.Rounding*(math.Abs(g.origin[i])+extent[i]))
+		out := ps.out(n, i)
+		f.level -= math.Abs(guide[i]) * (out[1] + g.rounding[i])
 		for j, c := range out[2:] {
-			f.slopes[j] += slope * c
+			f.slopes[j] += guide[i] * c
 		}
 	}
 	lowest := route{math.Inf(1), math.Inf(1)}
 	for _, c := range successors {
-		v := &next[c]
+		v, middle := &next[c], &g.cells[c].centre
 		// Each is a least value over the part of the cell that the image can reach.
 		tilted, tiltedFloor, level := v.level, v.floor, v.level
-		for i := range b.nx {
-			offset := g.cells[c].centre[i] - centre[i]
-			lo, hi := offset-g.width[i]/2, offset+g.width[i]/2
+		for i, half := range b.half[:b.nx] {
+			offset := middle[i] - centre[i]
+			lo, hi := offset-half, offset+half
 			if lo < -extent[i] {
 				lo = -extent[i]
 			}
 			if hi > extent[i] {
 				hi = extent[i]
 			}
-			tilted += leastOn(v.slope[i]-guide.slope[i], lo, hi) - v.slope[i]*offset
-			level += leastOn(v.slope[i], lo, hi) - v.slope[i]*offset
-			tiltedFloor += leastOn(-guide.slope[i], lo, hi)
+			mid, radius := (lo+hi)/2, (hi-lo)/2+g.rounding[i]
+			own := v.slope[i] * (mid - offset)
+			level += own - math.Abs(v.slope[i])*radius
+			tilted += own - guide[i]*mid - math.Abs(v.slope[i]-guide[i])*radius
+			tiltedFloor -= guide[i]*mid + math.Abs(guide[i])*radius
 		}
-		r := route{f.level + max(tilted, tiltedFloor), f.floor + max(level, v.floor)}
-		r.level, r.floor = r.level*(1-math.Copysign(ocp.Rounding, r.level)), r.floor*(1-ocp.Rounding)
+		r := route{f.level + greater(tilted, tiltedFloor), f.floor + greater(level, v.floor)}
 		b.routes = append(b.routes, r)
-		lowest = route{min(lowest.level, r.level), min(lowest.floor, r.floor)}
+		if r.level < lowest.level {
+			lowest.level = r.level
+		}
+		if r.floor < lowest.floor {
+			lowest.floor = r.floor
+		}
 	}
-	f.level, f.floor = lowest.level, lowest.floor
+	f.level, f.floor = lowest.level-ocp.Rounding*math.Abs(lowest.level), lowest.floor*(1-ocp.Rounding)
 	return true
 }
 
-// leastOn returns the least of slope·d over lo ≤ d ≤ hi.
-func leastOn(slope, lo, hi float64) float64 {
-	if slope < 0 {
-		return slope * hi
+// greater is max without its costly care for NaN and signed zeros.
+func greater(a, b float64) float64 {
+	if a > b {
+		return a
 	}
-	return slope * lo
+	return b
 }

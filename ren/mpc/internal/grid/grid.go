@@ -41,6 +41,7 @@ type Grid struct {
 	stepper   *ocp.Stepper
 
 	origin, width [maxPoint]float64
+	rounding      [maxPoint]float64 // covers that of a coordinate
 	halvings      [maxPoint]int
 	cells         []cell
 	cellAt        map[place]int32
@@ -74,8 +75,8 @@ func New(p *ocp.Problem, tube *reach.Tube) *Grid {
 		// The padding gives a fixed state a width, and keeps contenders off the rim.
 		pad := 1e-9*hull.Magnitude(j) + 1e-30
 		g.origin[j], g.width[j] = hull.Lo[j]-pad, hull.Hi[j]-hull.Lo[j]+2*pad
+		g.rounding[j] = ocp.Rounding * hull.Magnitude(j)
 	}
-	g.patches.neurons(0).CopyFrom(ocp.Everything(p.NZ))
 	for side := range firstHalvings * p.NX {
 		g.halve(side % p.NX)
 	}
@@ -93,7 +94,7 @@ func (g *Grid) Size() (patches, uses int) {
 // Round returns a lower bound on the contenders, and refines the grid for the
 // next round. It reports false if there can be none, for lack of time or memory.
 func (g *Grid) Round(deadline ocp.Deadline, ceiling float64) (bound float64, more bool) {
-	const maxBytes = 1 << 27 // before the last refinement
+	const maxBytes = 1 << 28 // before the last refinement
 	if !g.enclose(deadline) || !g.connect(deadline) {
 		return math.Inf(-1), false
 	}
@@ -108,7 +109,7 @@ func (g *Grid) Round(deadline ocp.Deadline, ceiling float64) (bound float64, mor
 	if !g.prune(deadline, ceiling*(1+ocp.Rounding)-bound) {
 		return bound, false
 	}
-	if patches, uses := g.Size(); patches*8*(g.patches.stride+20)+uses*24 > maxBytes {
+	if patches, uses := g.Size(); patches*8*(g.patches.stride+20)+uses*32 > maxBytes {
 		return bound, false
 	}
 	return bound, g.refine()
@@ -120,7 +121,7 @@ func (g *Grid) refine() bool {
 	const (
 		maxHalvings = 28
 		maxLead     = 4
-		maxSweep    = 1.5
+		maxSweep    = 2
 	)
 	p := g.problem
 	worst, coarsest := 0, 0

@@ -19,29 +19,25 @@ type patch struct {
 	from, to int32 // its successors
 }
 
-// patches stores each patch's intervals of v, and each entry of out on it as
+// patches stores each entry of out, on each patch, as
 // centre + slopes'ξ ± slop for ξ in the unit box.
 type patches struct {
-	list           []patch
-	numbers        []float64
-	nz, ns, stride int
-	successors     []int32 // cells that a patch's next state may be in
+	list       []patch
+	numbers    []float64
+	ns, stride int
+	successors []int32 // cells that a patch's next state may be in
 }
 
 func newPatches(p *ocp.Problem, n int) patches {
-	stride := 2*p.NZ + p.NOut*(p.NS()+2)
-	return patches{list: make([]patch, n), numbers: make([]float64, n*stride), nz: p.NZ, ns: p.NS(), stride: stride}
+	stride := p.NOut * (p.NS() + 2)
+	return patches{list: make([]patch, n), numbers: make([]float64, n*stride), ns: p.NS(), stride: stride}
 }
 
 func (ps *patches) all(n int32) []float64 { return ps.numbers[int(n)*ps.stride:][:ps.stride] }
 
-func (ps *patches) neurons(n int32) ocp.Box {
-	return ocp.Box{Lo: ps.all(n)[:ps.nz], Hi: ps.all(n)[ps.nz : 2*ps.nz]}
-}
-
 // out returns the centre, the slop and then the slopes of entry i of out.
 func (ps *patches) out(n int32, i int) []float64 {
-	return ps.numbers[int(n)*ps.stride+2*ps.nz+i*(ps.ns+2):][:ps.ns+2]
+	return ps.numbers[int(n)*ps.stride+i*(ps.ns+2):][:ps.ns+2]
 }
 
 // image returns the range of entry i of out.
@@ -127,13 +123,13 @@ func (g *Grid) enclose(deadline ocp.Deadline) bool {
 			failed.Store(true)
 			return
 		}
-		encloser, box := g.enclosers[worker], ocp.Everything(p.NS())
+		encloser, box, v, unknown := g.enclosers[worker], ocp.Everything(p.NS()), ocp.Everything(p.NZ), ocp.Everything(p.NZ)
 		for n := int32(b * batch); n < int32(min((b+1)*batch, len(ps.list))); n++ {
 			if g.sharp(n) {
 				continue
 			}
 			g.box(box, ps.list[n].place)
-			if encloser.Enclose(&box, box, ps.neurons(n), patience) != reach.Enclosed {
+			if v.CopyFrom(unknown); encloser.Enclose(&box, box, v, patience) != reach.Enclosed {
 				failed.Store(true)
 				return
 			}
@@ -148,7 +144,8 @@ func (g *Grid) enclose(deadline ocp.Deadline) bool {
 }
 
 func (g *Grid) sharp(n int32) bool {
-	const share = 0.01
+
+	const share = 0.02
 	sharp := g.patches.list[n].enclosed
 	for i := range g.problem.NOut {
 		out := g.patches.out(n, i)
@@ -169,15 +166,30 @@ func (g *Grid) connect(deadline ocp.Deadline) bool {
 		volume := 1.0
 		for i := range g.problem.NX {
 			lo, hi := ps.image(int32(n), i)
-			pad := ocp.Rounding * math.Abs(g.origin[i])
-			first[i], last[i] = g.index(i, lo-pad), g.index(i, hi+pad)
+			first[i], last[i] = g.index(i, lo-g.rounding[i]), g.index(i, hi+g.rounding[i])
 			volume *= float64(last[i] - first[i] + 1)
 		}
 		ps.list[n].from = int32(len(ps.successors))
 		ps.successors = g.appendCells(ps.successors, first, last, volume > float64(len(g.cells)))
 		ps.list[n].to = int32(len(ps.successors))
+		g.sortByDistance(ps.successors[ps.list[n].from:], int32(n))
 	}
 	return true
+}
+
+// sortByDistance puts the cells nearest to the centre of a patch's image first.
+func (g *Grid) sortByDistance(cells []int32, n int32) {
+	var centre place
+	for i := range g.problem.NX {
+		centre[i] = g.index(i, g.patches.out(n, i)[0])
+	}
+	distance := func(c int32) (total int) {
+		for i, at := range g.cells[c].place[:maxStates] {
+			total += int(max(at-centre[i], centre[i]-at))
+		}
+		return total
+	}
+	slices.SortStableFunc(cells, func(a, b int32) int { return distance(a) - distance(b) })
 }
 
 // appendCells appends the cells between two places, by a scan of all if that is quicker.
