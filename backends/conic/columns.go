@@ -113,39 +113,48 @@ func (c *Columns) Transpose() Columns {
 	return t
 }
 
+// ends returns where each column ends. The products walk the entries with one
+// counter, since slicing a short column costs as much as multiplying it.
+func (c *Columns) ends() []int32 { return c.Start[min(1, len(c.Start)):] }
+
 // AddMul adds c·x to dst.
 func (c *Columns) AddMul(dst, x []float64) {
-	for j := range c.Cols() {
-		rows, values := c.Column(j)
-		xj := x[j]
-		for k, i := range rows {
-			dst[i] += values[k] * xj
+	index, value, k := c.Index, c.Value[:len(c.Index)], 0
+	for j, end := range c.ends() {
+		for xj := x[j]; k < int(end); k++ {
+			dst[index[k]] += value[k] * xj
 		}
 	}
 }
 
 // AddMulTrans adds c'·y to dst.
 func (c *Columns) AddMulTrans(dst, y []float64) {
-	for j := range c.Cols() {
-		rows, values := c.Column(j)
+	index, value, k := c.Index, c.Value[:len(c.Index)], 0
+	for j, end := range c.ends() {
 		sum := 0.0
-		for k, i := range rows {
-			sum += values[k] * y[i]
+		for ; k < int(end); k++ {
+			sum += value[k] * y[index[k]]
 		}
 		dst[j] += sum
 	}
 }
 
-// AddMulSym adds S·x to dst, where c holds one triangle of the symmetric S.
+// AddMulSym adds S·x to dst, where c holds the lower triangle of the symmetric S.
 func (c *Columns) AddMulSym(dst, x []float64) {
-	for j := range c.Cols() {
-		rows, values := c.Column(j)
+	index, value, k := c.Index, c.Value[:len(c.Index)], 0
+	for j, end := range c.ends() {
+		if k == int(end) {
+			continue
+		}
 		xj, sum := x[j], 0.0
-		for k, i := range rows {
-			sum += values[k] * x[i]
-			if int(i) != j {
-				dst[i] += values[k] * xj
-			}
+		if int(index[k]) == j {
+			sum = value[k] * xj
+			k++
+		}
+		for ; k < int(end); k++ {
+			i := index[k]
+			sum += value[k] * x[i]
+			dst[i] += value[k] * xj
 		}
 		dst[j] += sum
 	}

@@ -26,8 +26,12 @@ func newMeter(p *Problem) *meter {
 	m := &meter{Problem: p, rowNorm: make([]float64, len(p.B)), columnNorm: make([]float64, len(p.Q))}
 	m.curvature = make([]float64, len(p.Q))
 	eachEntry(&p.A, func(i, j int, v float64) {
-		m.rowNorm[i] = max(m.rowNorm[i], math.Abs(v))
-		m.columnNorm[j] = max(m.columnNorm[j], math.Abs(v))
+		if v = math.Abs(v); v > m.rowNorm[i] {
+			m.rowNorm[i] = v
+		}
+		if v > m.columnNorm[j] {
+			m.columnNorm[j] = v
+		}
 	})
 	eachEntry(&p.P, func(i, j int, v float64) {
 		if i == j {

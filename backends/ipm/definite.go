@@ -51,7 +51,7 @@ func (a *definite) longestStep(change, work dense.Matrix, delta, limit float64) 
 
 func (a *definite) applyScaledChange(dst, x []float64) {
 	dense.SolveVec(dense.Trans, a.factor, x)
-	dense.MulVec(dense.NoTrans, 1, a.change, x, 0, dst)
+	dense.MulSymVec(a.change, x, dst)
 	dense.SolveVec(dense.NoTrans, a.factor, dst)
 }
 

@@ -80,11 +80,9 @@ func (k *kkt) reset() {
 // wrong sign it asks for another try with stronger regularisation. At the
 // strongest, such a pivot is replaced by a large one, which drops its direction.
 func (k *kkt) factorize() (retry bool) {
-	clear(k.added)
-	for position, i := range k.index {
-		if i >= 0 {
-			k.added[i] = k.diagonal[position]
-		}
+	clear(k.added[len(k.kept):])
+	for i, position := range k.kept {
+		k.added[i] = k.diagonal[position]
 	}
 	for _, b := range k.bounds {
 		k.diagonal[b.row] = 1 / k.diagonal[b.row]
@@ -138,11 +136,9 @@ func (k *kkt) solvePair(u, v []float64) {
 // reduce eliminates the bounds from a right-hand side. Since factorize, their
 // entries of diagonal hold reciprocals.
 func (k *kkt) reduce(dst, u []float64) []float64 {
-	clear(dst[len(k.index)-len(k.bounds):])
-	for position, i := range k.index {
-		if i >= 0 {
-			dst[i] = u[position]
-		}
+	clear(dst[len(k.kept):])
+	for i, position := range k.kept {
+		dst[i] = u[position]
 	}
 	for _, b := range k.bounds {
 		dst[b.variable] -= b.coef * k.diagonal[b.row] * u[b.row]
@@ -151,10 +147,8 @@ func (k *kkt) reduce(dst, u []float64) []float64 {
 }
 
 func (k *kkt) expand(u, solution []float64) {
-	for position, i := range k.index {
-		if i >= 0 {
-			u[position] = solution[i]
-		}
+	for i, position := range k.kept {
+		u[position] = solution[i]
 	}
 	for _, b := range k.bounds {
 		u[b.row] = (u[b.row] - b.coef*u[b.variable]) * k.diagonal[b.row]

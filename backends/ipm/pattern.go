@@ -12,6 +12,7 @@ type kktPattern struct {
 	ldl.Pattern
 	values []float64 // one per entry; those of P and A never change
 	index  []int32   // of each position of w, or -1 for a bound
+	kept   []int32   // the position of each such index
 	bounds []bound
 }
 
@@ -36,13 +37,16 @@ func newKKTPattern(p *problem) *kktPattern {
 			uses[b.Terms[t].Index] = 2
 		}
 	}
+	k.kept = make([]int32, 0, len(k.index))
 	for position := range k.index {
 		if i := position - n; i >= 0 && uses[i] == 1 && p.isInequality(i) {
 			k.index[position] = -1
 		} else {
 			k.index[position] = k.addIndex(i >= 0)
+			k.kept = append(k.kept, int32(position))
 		}
 	}
+	k.bounds = make([]bound, 0, len(k.index)-len(k.kept))
 	for j := range int32(n) {
 		rows, values := p.p.Column(int(j))
 		for e, i := range rows {

@@ -32,6 +32,14 @@ func (p progress) worst() float64 {
 	return worst
 }
 
+// refutes reports whether p, by being more nearly feasible at a far better
+// objective, shows that an earlier point only seemed to be near the optimum.
+func (p progress) refutes(earlier progress) bool {
+	margin := 10 * earlier.worst() * max(1, math.Abs(earlier.objective.primal))
+	return p.residual.primal <= earlier.residual.primal && p.objective.primal < earlier.objective.dual-margin ||
+		p.residual.dual <= earlier.residual.dual && p.objective.dual > earlier.objective.primal+margin
+}
+
 func (s *solver) measureConstants() {
 	p, norm := s.p, &s.constantNorm
 	norm.primal = p.scale.primal * unscaledNorm(p.b, p.scale.w[len(p.q):])
@@ -152,6 +160,7 @@ type lastStep struct {
 // record is the point with the least error. It is copied only when a step
 // leads to a worse one, which most runs never see.
 type record struct {
+	progress
 	error     float64
 	iteration int
 	saved     point
@@ -167,14 +176,15 @@ type record struct {
 // last real progress. Far from any answer, every iteration counts as progress.
 func (s *solver) track(now progress) (idle int) {
 	best := &s.best
-	if s.iterations == 0 || now.worst() < best.error {
-		best.error, best.iteration = now.worst(), s.iterations
+	fresh := s.iterations == 0 || now.refutes(best.progress)
+	if fresh || now.worst() < best.error {
+		best.progress, best.error, best.iteration = now, now.worst(), s.iterations
 	} else if best.iteration == s.iterations-1 {
 		s.savePrevious()
 	}
 	ray := min(now.ray.primal, now.ray.dual)
 	for kind, value := range [...]float64{now.worst(), ray} {
-		if s.iterations == 0 || value < notableProgress*best.marks[kind] {
+		if fresh || value < notableProgress*best.marks[kind] {
 			best.marks[kind], best.improved = value, s.iterations
 		}
 	}

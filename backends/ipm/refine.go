@@ -18,12 +18,11 @@ const (
 // corrections so far, as dw' followed by δ, and their orthonormal effects.
 type krylov struct {
 	defect, sum          []float64
-	corrections, effects dense.Matrix
+	corrections, effects [krylovSteps][]float64 // allocated when first reached; most runs need two
 }
 
 func (k *krylov) allocate(size int) {
 	k.defect, k.sum = make([]float64, size), make([]float64, size+1)
-	k.corrections, k.effects = dense.New(krylovSteps, size+1), dense.New(krylovSteps, size)
 }
 
 // refine corrects d until it changes r as intended, to within allowed at each
@@ -52,7 +51,10 @@ func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 		}
 		n.complete(correction, 0, scalar, nil)
 
-		step, effect := k.corrections.Row(steps), k.effects.Row(steps)
+		if k.effects[steps] == nil {
+			k.corrections[steps], k.effects[steps] = make([]float64, size+1), make([]float64, size)
+		}
+		step, effect := k.corrections[steps], k.effects[steps]
 		step[copy(step, correction.dw)] = correction.delta
 		n.residualChange(effect, correction)
 		floats.Div(effect, allowed)
@@ -88,11 +90,11 @@ func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 // orthonormalize makes effect i orthogonal to the earlier ones and then divides
 // it by its norm, which it returns. The correction follows suit.
 func (k *krylov) orthonormalize(i int) float64 {
-	step, effect := k.corrections.Row(i), k.effects.Row(i)
+	step, effect := k.corrections[i], k.effects[i]
 	for j := range i {
-		overlap := dense.Dot(effect, k.effects.Row(j))
-		dense.Axpy(-overlap, k.effects.Row(j), effect)
-		dense.Axpy(-overlap, k.corrections.Row(j), step)
+		overlap := dense.Dot(effect, k.effects[j])
+		dense.Axpy(-overlap, k.effects[j], effect)
+		dense.Axpy(-overlap, k.corrections[j], step)
 	}
 	norm := math.Sqrt(dense.Dot(effect, effect))
 	dense.Scale(1/norm, effect)

@@ -30,6 +30,7 @@ type solver struct {
 
 	constantNorm sides[float64] // of b and the LMIs' constants, and of the costs, unscaled
 	allowed      []float64      // the defect in each equation that needs no refinement
+	longest      sides[float64] // the steps that the cones are shortening
 	last         lastStep
 	best         record
 	iterations   int

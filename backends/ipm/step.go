@@ -16,12 +16,12 @@ const (
 func (s *solver) searchAlong(d *direction, sigma float64) search {
 	s.clock.charge(directionPhase)
 	longest := stepToZero(s.at.kappa, d.dkappa, stepToZero(1, d.delta, longestStep))
-	steps := sides[float64]{longest, longest}
+	s.longest = sides[float64]{longest, longest}
 	for _, c := range s.cones {
-		c.limit(&s.at, d, &steps)
+		c.limit(&s.at, d, &s.longest)
 	}
 	s.clock.charge(stepPhase)
-	return search{d, steps, sigma}
+	return search{d, s.longest, sigma}
 }
 
 // takeStep moves most of the way to the boundary, and less if that turns out

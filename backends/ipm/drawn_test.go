@@ -1,22 +1,13 @@
 package ipm_test
 
 import (
-	"flag"
-	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"testing"
 
-	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/backends/ipm"
 )
-
-var seeds = flag.Int("seeds", 600, "")
-var only = flag.Int("only", -1, "")
-var spreadF = flag.Float64("spread", 0, "")
 
 func drawShape(r *rand.Rand) backendtest.Shape {
 	s := backendtest.Shape{Variables: 2 + r.IntN(20), Quadratic: r.IntN(3) == 0, Factored: r.IntN(2) == 0}
@@ -87,35 +78,18 @@ func rescale(p *conic.Problem, r *rand.Rand, decades float64) float64 {
 	return cost
 }
 
-func TestStress(t *testing.T) {
-	for _, decades := range []float64{0, 1, 2, 3, 4} {
-		fails, its, wrong := [3][]int{}, [3]int{}, []int{}
-		for seed := range *seeds {
-			if *only >= 0 && (seed != *only || decades != *spreadF) {
-				continue
-			}
-			r := rand.New(rand.NewPCG(uint64(seed), 7))
-			c := []func(uint64, backendtest.Shape) backendtest.Case{backendtest.Feasible, backendtest.Infeasible, backendtest.Unbounded}[seed%3](uint64(seed), drawShape(r))
-			c.Objective *= rescale(c.Problem, r, decades)
-			s, _ := ipm.Backend{}.Open(t.Context())
-			o := backends.Options{}
-			if *only >= 0 {
-				o.Log = os.Stdout
-			}
-			res, err := backends.Solve(t.Context(), s, c.Problem, o)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if *only >= 0 {
-				fmt.Println(res.Report, c.Objective, c.Status)
-			}
-			its[seed%3] += res.Iterations
-			if res.Status == conic.Unknown || res.Status == conic.Inaccurate {
-				fails[seed%3] = append(fails[seed%3], seed)
-			} else if res.Status != c.Status || c.Status == conic.Optimal && math.Abs(res.Objective-c.Objective) > 1e-6*max(1, math.Abs(c.Objective)) {
-				wrong = append(wrong, seed)
-			}
+func TestDrawnProblemsInAnyUnits(t *testing.T) {
+	draws := []func(uint64, backendtest.Shape) backendtest.Case{backendtest.Feasible, backendtest.Infeasible, backendtest.Unbounded}
+	session, seeds := open(t), 600
+	if testing.Short() {
+		seeds = 60
+	}
+	for seed := range uint64(seeds) {
+		random := rand.New(rand.NewPCG(seed, 7))
+		c := draws[seed%3](seed, drawShape(random))
+		c.Objective *= rescale(c.Problem, random, float64(seed/3%3))
+		if _, err := (backendtest.Config{}).Solve(t.Context(), session, c); err != nil {
+			t.Error(err)
 		}
-		fmt.Println(decades, its, "fails", fails, "wrong", wrong)
 	}
 }
