@@ -18,6 +18,9 @@ const (
 	largestBarrierPoint = 1e12
 	// crossoverRounds limits the LPs spent on sharpening one QP's answer.
 	crossoverRounds = 8
+	// cheapCrossover is the number of variables and rows up to which those LPs
+	// are cheap. Above it, an answer that passes the check stands.
+	cheapCrossover = 1000
 )
 
 // solveQP settles feasibility and boundedness by LPs first: on a QP that lacks
@@ -58,10 +61,10 @@ func (j *job) solveQP() {
 // takes Frank-Wolfe steps on that gap: an LP each, which ends on an exact
 // optimum once the gradient shows which inequalities are active.
 func (j *job) crossover() {
-	if j.settled() || j.best == nil {
+	p, n := j.problem, len(j.problem.Q)
+	if j.settled() || j.best == nil || j.report.Status == conic.Optimal && n+len(p.B) > cheapCrossover {
 		return
 	}
-	p, n := j.problem, len(j.problem.Q)
 	pairs := feasiblePairs(p)
 	m := j.load(pairs)
 	defer m.free()
