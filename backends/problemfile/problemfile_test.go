@@ -105,3 +105,15 @@ func TestCorpusSurvivesRewriting(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkRead reads the file that $PROBLEM names.
+func BenchmarkRead(b *testing.B) {
+	if os.Getenv("PROBLEM") == "" {
+		b.Skip("PROBLEM is not set")
+	}
+	for b.Loop() {
+		if _, err := Read(os.Getenv("PROBLEM")); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
