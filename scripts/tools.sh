@@ -33,17 +33,17 @@ have_go() {
 	[ "$(printf '%s\n' "go$1" "$found" | sort -V | head -n 1)" = "go$1" ]
 }
 
-# need_go puts on PATH a Go as new as go.mod asks for. Go publishes each release as a
-# module, which any older Go can fetch and verify, including Debian's.
+# need_go puts a pinned Go on PATH, unless the one there is as new as go.mod asks for.
+# Go publishes each release as a module, which an older Go such as Debian's can fetch and verify.
 need_go() {
-	local version
-	version=$(awk '$1 == "go" { print $2 }' go.mod)
 	command -v go >/dev/null || PATH=$PATH:/usr/local/go/bin
-	have_go "$version" && return
+	have_go "$(awk '$1 == "go" { print $2 }' go.mod)" && return
 
+	local version=1.27.3
 	local root=$tool_dir/go$version
 	if [ ! -d "$root" ]; then
-		command -v go >/dev/null || need_packages golang-go ca-certificates
+		command -v go >/dev/null || need_packages golang-go
+		need_packages ca-certificates
 		echo "Fetching Go $version into $root" >&2
 		local module staging
 		module=golang.org/toolchain@v0.0.1-go$version.$(cd / && go env GOHOSTOS)-$(cd / && go env GOHOSTARCH)
