@@ -105,7 +105,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		"bakends: {}":                                 `unknown key "bakends"`,
 		"Isolation: none":                             `unknown key "Isolation"`,
 		"backends.native.tolerance: 1e-6":             `unknown key "backends.native.tolerance"`,
-		"backends:\n  native:\n    tolerence:":        `line 3: backends.native: unknown key "tolerence"`,
+		"backends:\n  native:\n    accuracy:":         `line 3: backends.native: unknown key "accuracy"`,
 		"backends: {native: {}, native: {}}":          `"native" is given twice`,
 		"backends: {natve: {}}":                       `no backend is named "natve"`,
 		"backends: {Mine: {path: x}}":                 "only lower-case",
@@ -140,12 +140,12 @@ func TestMistakesAreRefused(t *testing.T) {
 
 func TestMistakesInTheEnvironment(t *testing.T) {
 	for pair, want := range map[string]string{
-		"REINS_BACKENDS_NATIVE_TOLERENCE=1e-6":     "REINS_BACKENDS_NATIVE_TOLERENCE: expected REINS_BACKENDS_NAME_KEY",
+		"REINS_BACKENDS_NATIVE_ACCURACY=1e-6":      "REINS_BACKENDS_NATIVE_ACCURACY: expected REINS_BACKENDS_NAME_KEY",
 		"REINS_BACKENDS_NATVE_TOLERANCE=1e-6":      `no backend is named "natve"`,
 		"REINS_BACKENDS_NATIVE_MAX_ITERATIONS=2.9": "MAX_ITERATIONS: expected a whole number",
 		"REINS_PATIENCE=30":                        "REINS_PATIENCE: expected a duration",
 		"REINS_ISOLATION=maybe":                    `the environment: isolation is "maybe"`,
-		"REINS_ROUTES=[{clas: lp}]":                `unknown key "clas"`,
+		"REINS_ROUTES=[{kind: lp}]":                `unknown key "kind"`,
 	} {
 		t.Run(pair, func(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
