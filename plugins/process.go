@@ -42,6 +42,7 @@ func startProcess(command Command) *process {
 	p.life, p.kill = context.WithCancelCause(context.Background())
 	go func() {
 		defer close(p.ended)
+		defer p.output.detach()
 		child := &child{process: p}
 		defer child.reap()
 		if err := p.connect(child); err != nil {

@@ -11,10 +11,9 @@ import (
 // transcript takes all that a plugin prints, and keeps the line most likely to
 // explain its death: the head of a Go stack trace, or else the last.
 type transcript struct {
-	forward io.Writer // or nil
-
 	mu          sync.Mutex
-	line        []byte // unfinished
+	forward     io.Writer // or nil
+	line        []byte    // unfinished
 	last, fatal string
 }
 
@@ -31,6 +30,13 @@ func (t *transcript) Write(data []byte) (int, error) {
 		}
 	}
 	return len(data), nil
+}
+
+// detach stops forwarding, since go-plugin may write after the process is gone.
+func (t *transcript) detach() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.forward = nil
 }
 
 func (t *transcript) endLine() {
