@@ -13,11 +13,9 @@ const (
 	// A large heap here is a few arrays without pointers. It is cheap to mark,
 	// so it need not double between collections, as it does by default.
 	leastPercent = 20
-	// A small heap is collected needlessly often by a loop of small solves. But
-	// fresh pages cost more than a few collections, so its headroom grows only
-	// as they happen.
-	headroomStep = 1 << 20
-	mostHeadroom = 24 << 20
+	// A small heap gets this much room, so that a short solve needs no
+	// collection and a loop of small ones needs few.
+	headroom = 16 << 20
 	// minimumHeap is the runtime's least goal at 100%; it scales with the percentage.
 	minimumHeap = 4 << 20
 )
@@ -26,21 +24,16 @@ const (
 // user has set GOGC.
 func Tune() {
 	if os.Getenv("GOGC") == "" {
-		afterNextCollection(minimumHeap)
+		adjust(0)
 	}
 }
 
-func afterNextCollection(headroom uint64) {
+// adjust suits the percentage to a live heap, and again after the next collection.
+func adjust(live uint64) {
+	debug.SetGCPercent(int(max(leastPercent, 100*headroom/max(live, minimumHeap))))
 	// The sentinel holds a pointer, so it does not share an allocation.
-	runtime.AddCleanup(new(*byte), func(headroom uint64) {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetGCPercent(percent(live[0].Value.Uint64(), headroom))
-		afterNextCollection(min(headroom+headroomStep, mostHeadroom))
-	}, headroom)
-}
-
-// percent returns the setting that leaves a live heap its headroom.
-func percent(live, headroom uint64) int {
-	return int(max(leastPercent, 100*headroom/max(live, minimumHeap)))
+	runtime.AddCleanup(new(*byte), func(sample []metrics.Sample) {
+		metrics.Read(sample)
+		adjust(sample[0].Value.Uint64())
+	}, []metrics.Sample{{Name: "/gc/heap/live:bytes"}})
 }

@@ -24,7 +24,7 @@ func awaitPercent(t *testing.T, want uint64) {
 func TestPercentFollowsTheHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	Tune()
-	awaitPercent(t, 100*mostHeadroom/minimumHeap)
+	awaitPercent(t, 100*headroom/minimumHeap)
 	large := make([]byte, 200<<20)
 	awaitPercent(t, leastPercent)
 	runtime.KeepAlive(large)
