@@ -44,14 +44,14 @@ func (b bisection) run(ctx context.Context, solver lmi.Solver) (proved float64, 
 		case failed == 0:
 			value = toward(value, b.hardest)
 		default:
-			value = math.Sqrt(proved * failed)
+			value = RoundUp(math.Sqrt(proved * failed)) // so that what is printed is what was proved
 		}
 	}
 }
 
 // beyond returns the bisection for values harder than one that is already proved.
 func (b bisection) beyond(proved float64) bisection {
-	b.start = proved * (1 + math.Copysign(2*bisectionWidth, b.hardest-b.easiest))
+	b.start = RoundUp(proved * (1 + math.Copysign(2*bisectionWidth, b.hardest-b.easiest)))
 	b.easiest = b.start
 	return b
 }

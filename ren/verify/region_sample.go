@@ -116,18 +116,23 @@ func (l *closedLoop) explore(region *Region, rng *rand.Rand) float64 {
 	nearest := 0x1p12 * slices.Max(radii)
 	limit := nearest
 	for k, direction := range directions {
-		escapes := func(distance float64) bool {
-			_, arrived := s.run(along(direction, distance), k%4 < 2, 0.1, 200+5*slowest)
+		escapes := func(distance float64, steps int) bool {
+			_, arrived := s.run(along(direction, distance), k%4 < 2, 0.1, steps)
 			return !arrived
 		}
-		for inside := radii[k]; inside < nearest/1.02 && escapes(nearest); {
-			for nearest > 1.02*inside {
-				if middle := math.Sqrt(inside * nearest); escapes(middle) {
-					nearest = middle
-				} else {
-					inside = middle
-				}
+		inside, outside, patience := radii[k], nearest, 200+5*slowest
+		if inside > outside || !escapes(outside, patience) {
+			continue
+		}
+		for outside > 1.02*inside {
+			if middle := math.Sqrt(inside * outside); escapes(middle, patience) {
+				outside = middle
+			} else {
+				inside = middle
 			}
+		}
+		if outside < nearest && escapes(outside, 10*patience) {
+			nearest = outside
 		}
 	}
 	if nearest == limit {

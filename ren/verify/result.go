@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/big"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -117,11 +116,13 @@ func checkMethod[T ~string](method T, known ...T) error {
 // RoundUp returns x to seven digits, rounded up, so that an upper bound stays
 // one when it is printed.
 func RoundUp(x float64) float64 {
-	text := strconv.FormatFloat(x, 'e', 6, 64)
-	rounded, _ := strconv.ParseFloat(text, 64)
-	if exact, ok := new(big.Rat).SetString(text); ok && exact.Cmp(new(big.Rat).SetFloat64(x)) < 0 {
-		step := math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-6)
-		rounded, _ = strconv.ParseFloat(strconv.FormatFloat(rounded+step, 'e', 6, 64), 64)
+	nearest := func(x float64) float64 {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 6, 64), 64)
+		return rounded
+	}
+	rounded := nearest(x)
+	if rounded < x {
+		return nearest(rounded + math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-6))
 	}
 	return rounded
 }
