@@ -14,16 +14,11 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/formattest"
 	"github.com/reins/reins/backends/ipm"
 )
 
-func open(t *testing.T) backends.Session {
-	session, err := ipm.Backend{}.Open(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return session
-}
+func open(t *testing.T) backends.Session { return formattest.Open(t, ipm.Backend{}) }
 
 func solve(t *testing.T, p *conic.Problem, o backends.Options) *backends.Result {
 	t.Helper()

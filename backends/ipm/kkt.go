@@ -30,7 +30,7 @@ type kkt struct {
 	diagonal []float64 // what the cones add there, by position in w
 
 	strength   regularization
-	units      []float64 // of the absolute regularisation, by index
+	exposed    []float64 // 1 at an index that needs the absolute part, else 0
 	indefinite bool      // whether the two signs meet at all
 	adjusted   bool      // whether the absolute part has changed in this iteration
 
@@ -38,33 +38,24 @@ type kkt struct {
 	work                                 [2][]float64
 }
 
-func newKKT(pattern *kktPattern, a *analysis, headroom sides[float64]) *kkt {
+func newKKT(pattern *kktPattern, a *analysis) *kkt {
 	if a.factor == nil {
 		a.factor = a.symbolic.New()
 	}
 	zeros := func() []float64 { return make([]float64, pattern.N) }
 	k := &kkt{
 		kktPattern: pattern, factor: a.factor, diagonal: make([]float64, len(pattern.index)),
-		strength: initial, units: filled(pattern.N, 1),
+		strength: initial, exposed: filled(pattern.N, 1),
 		added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: [2][]float64{zeros(), zeros()},
 	}
 	for _, members := range pattern.Cliques {
 		for _, i := range members {
-			k.units[i] = 0
+			k.exposed[i] = 0
 		}
 	}
 	for e, i := range pattern.Rows {
 		if j := pattern.Cols[e]; pattern.Negative[i] != pattern.Negative[j] {
-			k.units[i], k.units[j], k.indefinite = 1, 1, true
-		}
-	}
-	// The solution's own scale lies below that of the start by the headroom.
-	ratio := headroom.primal / headroom.dual
-	for i, negative := range pattern.Negative {
-		if negative {
-			k.units[i] /= ratio
-		} else {
-			k.units[i] *= ratio
+			k.exposed[i], k.exposed[j], k.indefinite = 1, 1, true
 		}
 	}
 	return k
@@ -79,7 +70,10 @@ func (k *kkt) reset() {
 // factorize adds the rest of K and factorises it. If rounding gives a pivot the
 // wrong sign it asks for another try with stronger regularisation. At the
 // strongest, such a pivot is replaced by a large one, which drops its direction.
-func (k *kkt) factorize() (retry bool) {
+//
+// The balance is the size of y over that of x: the unit of K's positive part, and
+// the inverse of that of its negative part.
+func (k *kkt) factorize(balance float64) (retry bool) {
 	clear(k.added[len(k.kept):])
 	for i, position := range k.kept {
 		k.added[i] = k.diagonal[position]
@@ -90,14 +84,16 @@ func (k *kkt) factorize() (retry bool) {
 	}
 	k.factor.AddEntries(k.values)
 	k.factor.Diagonal(k.assembled)
+	inverse := 1 / balance
 	for i, assembled := range k.assembled {
 		size := math.Abs(assembled + k.added[i])
-		shift := k.strength.relative*size + k.strength.absolute*k.units[i] + leastPivot
-		k.floor[i], k.replacement[i] = shift/4, size+k.units[i]+leastPivot
+		unit, sign := k.exposed[i]*balance, 1.0
 		if k.Negative[i] {
-			shift = -shift
+			unit, sign = k.exposed[i]*inverse, -1
 		}
-		k.added[i] += shift
+		shift := k.strength.relative*size + k.strength.absolute*unit + leastPivot
+		k.floor[i], k.replacement[i] = shift/4, size+unit+leastPivot
+		k.added[i] += sign * shift
 	}
 	k.factor.AddDiagonal(k.added)
 	return k.factor.Factorize(k.floor, k.replacement) > 0 && k.strengthen()

@@ -65,7 +65,7 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 	for _, c := range s.cones {
 		s.degree += c.degree()
 	}
-	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept, p.headroom))
+	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept))
 	s.estimateCosts(kept.symbolic)
 	if !p.roomy {
 		s.embed()
@@ -133,11 +133,14 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 }
 
 func (s *solver) factorize(ctx context.Context) {
+	const widest = 1e8
+	size := func(w []float64, headroom float64) float64 { return min(max(maxNorm(w)/s.at.tau, 1/headroom), widest) }
+	balance := size(s.at.y(), s.p.headroom.dual) / size(s.at.x(), s.p.headroom.primal)
 	s.newton.kkt.adjusted = false
 	for retry := true; retry && ctx.Err() == nil; {
 		s.newton.assemble()
 		s.clock.charge(assemblyPhase)
-		retry = s.newton.kkt.factorize()
+		retry = s.newton.kkt.factorize(balance)
 		s.clock.charge(factorPhase)
 	}
 }
