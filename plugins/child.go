@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 
 	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/plugins/internal/wire"
 )
 
 // child is go-plugin's runner for a process. Unlike the default one it ties
@@ -49,6 +50,7 @@ func (c *child) Start(context.Context) error {
 	}
 	c.running = running
 	context.AfterFunc(p.life, running.Kill)
+	wire.Prepare()
 	select {
 	case c.greeting = <-greeting:
 	case <-running.Done():

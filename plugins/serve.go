@@ -29,6 +29,7 @@ func Serve(backend backends.Backend) {
 		os.Exit(2)
 	}
 	collector.Tune()
+	go wire.Prepare()
 	go func() {
 		// The host holds stdin open for as long as it lives.
 		_, _ = io.Copy(io.Discard, os.Stdin)

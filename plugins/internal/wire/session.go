@@ -5,9 +5,21 @@ import (
 	"io"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
 )
+
+// Prepare builds the tables that protobuf otherwise builds as each message is
+// first used. Beside the handshake it takes a millisecond off the first solve.
+func Prepare() {
+	for _, m := range []proto.Message{
+		&Reply{}, &Features{}, &Request{}, &Solve{}, &Problem{}, &Columns{}, &Block{}, &Spans{}, &Solution{},
+	} {
+		proto.Size(m)
+	}
+}
 
 // DescribeFeatures returns the message for f.
 func DescribeFeatures(f conic.Features) *Features {
