@@ -13,6 +13,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/ren/network"
 	"github.com/reins/reins/ren/qc"
 	"github.com/reins/reins/ren/verify"
 )
@@ -24,6 +25,7 @@ func (a *app) certifyCommands() []*cobra.Command {
 type certifyFlags struct {
 	options           verify.Options
 	out, plot, supply string
+	activation        string
 	eps               float64
 	maxDelay          int
 }
@@ -33,6 +35,7 @@ type certifyFlags struct {
 func (f certifyFlags) apply(given func(flag string) bool, property string, problem verify.Problem) error {
 	for _, use := range [][]string{
 		{"eps", "attention", "small-gain"}, {"max-delay", "roa"}, {"plot", "roa", "invariant"}, {"supply", "dissipative"},
+		{"activation", "lipschitz"},
 	} {
 		if given(use[0]) && !slices.Contains(use[1:], property) {
 			return fmt.Errorf("--%s applies only to %s", use[0], strings.Join(use[1:], " and "))
@@ -55,6 +58,10 @@ func (f certifyFlags) apply(given func(flag string) bool, property string, probl
 		if given("max-delay") {
 			p.MaxDelay = f.maxDelay
 		}
+	case *network.Network:
+		if given("activation") {
+			return setActivation(p, f.activation)
+		}
 	case *verify.REN:
 		if f.supply != "" {
 			p.Supply = new(verify.Supply)
@@ -62,6 +69,17 @@ func (f certifyFlags) apply(given func(flag string) bool, property string, probl
 		}
 	}
 	return nil
+}
+
+func setActivation(n *network.Network, name string) error {
+	activation, err := network.ParseActivation(name)
+	switch {
+	case err != nil:
+		return err
+	case !n.AssumedReLU && len(n.Layers) > 1:
+		return fmt.Errorf("--activation is for files that name none, and this network is %v", n)
+	}
+	return n.SetActivation(activation)
 }
 
 func (a *app) certifyCommand() *cobra.Command {
@@ -101,6 +119,7 @@ a margin above rounding. "Not certified" (exit status 1) says nothing against th
 	flags.StringVar(&f.out, "out", "", "save the certificate, with the problem, in this `file`")
 	flags.StringVar(&f.plot, "plot", "", "draw the region of roa or invariant in this HTML or SVG `file`")
 	flags.StringVar(&f.supply, "supply", "", "`file` with the Q, S and R of dissipative")
+	flags.StringVar(&f.activation, "activation", "", "`name` of the activation for lipschitz, if the file has none (default relu)")
 	flags.Float64Var(&f.eps, "eps", 0, "size of the change to the input of attention or small-gain, in place of the file's")
 	flags.IntVar(&f.maxDelay, "max-delay", 0, "longest input delay of roa, in `steps`, in place of the file's")
 	a.addBackendFlags(cmd)
@@ -116,11 +135,15 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 	if err := f.apply(cmd.Flags().Changed, property, problem); err != nil {
 		return err
 	}
+	if n, ok := problem.(*network.Network); ok && n.AssumedReLU {
+		a.warn("%s names no activation, so ReLU is assumed; --activation gives another", path)
+	}
 	session, err := a.session(cmd.Context())
 	if err != nil {
 		return err
 	}
 	f.options.Seed, f.options.Log = a.seed, a.log()
+	f.options.AlwaysSolve = cmd.Flags().Changed("backend")
 	result, err := verify.Certify(cmd.Context(), session, property, problem, f.options)
 	switch {
 	case errors.Is(err, backends.ErrFailed):

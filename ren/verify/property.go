@@ -7,6 +7,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/ren/network"
 )
 
 // properties lists what can be certified.
@@ -16,6 +17,7 @@ func properties() []property {
 		define("rate", decodeFile[Loop], Rate, proveRate),
 		define("margin", decodeFile[Loop], Margin, proveMargin),
 		define("multiplier", decodeFile[Multiplier], ValidMultiplier, proveMultiplier),
+		define("lipschitz", network.Load, Lipschitz, proveLipschitz),
 		define("roa", loadFeedback, RegionOfAttraction, proveRegion),
 		define("invariant", loadFeedback, Invariant, proveRegion),
 		define("attention", decodeFile[Transformer], Sensitivity, proveSensitivity),

@@ -21,6 +21,9 @@ type Options struct {
 	Lift   int       // steps taken at once by Gain, Rate and Margin; by default 1
 	Seed   uint64    // of the search for Result.Sampled
 	Log    io.Writer // receives the solver's iterations; nil is silent
+
+	// AlwaysSolve makes Lipschitz send its semidefinite programs to the session.
+	AlwaysSolve bool
 }
 
 func (o Options) random() *rand.Rand { return rand.New(rand.NewPCG(o.Seed, 0)) }
