@@ -30,6 +30,7 @@ func suites() []suite {
 		{"mpcqp", "generated MPC-shaped QPs: solver time beside Clarabel", runMPCQP},
 		{"moment", "reins plan --method moment beside CSDP, SDPA and DSDP on its export", runMoment},
 		{"scaling", "moment relaxations of growing horizon and width", runScaling},
+		{"lipschitz", "LipSDP-Neuron beside CVXOPT, CSDP, SDPA and DSDP, and bounds on large networks", runLipschitz},
 	}
 }
 
