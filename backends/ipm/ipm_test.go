@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -148,6 +149,7 @@ func TestIterationsDoNotAllocate(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector allocates")
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a collection empties the kernels' pools
 	sparse, _ := cycleCut(151)
 	mixed := backendtest.Feasible(1, backendtest.Shape{
 		Variables: 20, Equalities: 3, Inequalities: 25, SOC: []int{5}, LMIs: []int{8, 70}, PSD: []int{6}, Quadratic: true, Factored: true,
@@ -161,8 +163,8 @@ func TestIterationsDoNotAllocate(t *testing.T) {
 				}
 			})
 		}
-		if few, more := count(3), count(7); more >= few+4 {
-			t.Errorf("3 iterations allocate %v times and 7 allocate %v times", few, more)
+		if few, more := count(2), count(8); more >= few+6 { // a few buffers are made on first use
+			t.Errorf("2 iterations allocate %v times and 8 allocate %v times", few, more)
 		}
 	}
 }
