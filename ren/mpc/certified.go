@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/reins/reins/ren/mpc/internal/branch"
 	"github.com/reins/reins/ren/mpc/internal/grid"
 	"github.com/reins/reins/ren/mpc/internal/reach"
 	"github.com/reins/reins/ren/mpc/internal/relax"
@@ -37,7 +38,7 @@ func (p *planner) certify() error {
 			return err
 		}
 	}
-	tactics := []*tactic{p.cutOffs(), p.branching(), p.restarts(), p.dynamicProgram(), p.moments()}
+	tactics := []*tactic{p.cutOffs(), p.stageSearch(), p.restarts(), p.dynamicProgram(), p.moments(), p.branching()}
 	for !p.done() {
 		var next *tactic
 		for _, t := range tactics {
@@ -76,7 +77,7 @@ func (p *planner) cutOffs() *tactic {
 				p.cutoff = reach.NewCutoff(p.Problem, p.tube)
 			}
 			before := p.best.Cost - own
-			own = p.cutoff.Round(p.deadline, p.best, own)
+			own = p.cutoff.Round(p.deadline, p.best, p.best.Cost, own)
 			p.raise(own, "cut-off")
 			if left := p.best.Cost - own; !(left < 0.9*before) && !p.done() {
 				stalledAt = p.best.Cost - 0.05*left
@@ -88,9 +89,9 @@ func (p *planner) cutOffs() *tactic {
 	}
 }
 
-// branching searches each stage, with more cells when it runs out of them and with
+// stageSearch searches each stage, with more cells when it runs out of them and with
 // new value functions when these cannot close the gap.
-func (p *planner) branching() *tactic {
+func (p *planner) stageSearch() *tactic {
 	const maxBytes = 1 << 27 // of one stage's cells
 	cells, anchoredAt, own := 128, math.Inf(1), math.Inf(-1)
 	return &tactic{ready: p.hasRival, step: func() (work float64, more bool) {
@@ -103,7 +104,7 @@ func (p *planner) branching() *tactic {
 		}
 		slack := p.allowance() / 2
 		r := p.search.Round(p.deadline, p.best, slack, cells)
-		p.raise(r.Bound, "branching")
+		p.raise(r.Bound, "stagewise")
 		own, work = max(own, r.Limit), float64(r.Cells)*(3+4*p.layerWork())
 		deficit := p.best.Cost - r.Limit
 		switch {
@@ -207,4 +208,23 @@ func (p *planner) moments() *tactic {
 			return 2 * workFor(float64(answer.Rows)/steps), true // the next round is larger
 		},
 	}
+}
+
+// branching splits the inputs. It gets a smaller share the more of them there are.
+func (p *planner) branching() *tactic {
+	const maxNumbers = 1 << 23 // in the boxes of the open nodes
+	var tree *branch.Tree
+	inputs := len(p.Stages) * p.NU
+	nodeWork := float64(len(p.Stages)) * 20 * p.layerWork() * math.Pow(float64(inputs)/6, 2)
+	return &tactic{spent: 16 * nodeWork, ready: p.tube.Complete, step: func() (float64, bool) {
+		if tree == nil {
+			tree = branch.New(p.Problem, p.tube)
+		}
+		bound, nodes := tree.Round(p.deadline, p.best.Ceiling())
+		if p.raise(bound, "branching"); !p.done() {
+			p.local.Start(tree.Inputs)
+			p.polish()
+		}
+		return float64(nodes) * nodeWork, tree.Open()*(inputs+10) < maxNumbers
+	}}
 }

@@ -85,8 +85,11 @@ func (p *planner) ask(r *relax.Relaxation) (relax.Answer, error) {
 	}
 	ctx, cancel := p.context()
 	defer cancel()
-	// What a looser solve leaves undone is charged to the bound, and is far below the gap.
-	answer, err := r.Solve(ctx, p.options.Session, backends.Options{Tolerance: min(p.options.Gap*1e-3, 1e-6), Log: p.options.Log})
+	o := backends.Options{Log: p.options.Log}
+	if p.options.Method == Moment || p.options.Method == Certified {
+		o.Tolerance = min(max(p.options.Gap*1e-3, conic.DefaultTolerance), 1e-6) // what is left undone is charged to the bound
+	}
+	answer, err := r.Solve(ctx, p.options.Session, o)
 	if err != nil {
 		return relax.Answer{Bound: p.bound}, p.unlessLate(err)
 	}

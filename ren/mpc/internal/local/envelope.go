@@ -11,6 +11,9 @@ import (
 // into the feasible set instead of only tending to it.
 const backOff = 1e-7
 
+// maxGrowth is the growth of the stiffness at which limits are given up as unreachable.
+const maxGrowth = 1e9
+
 // envelope is the augmented Lagrangian. It replaces each penalty φ(t), other
 // than a Square, by the smooth
 //
@@ -119,6 +122,17 @@ func (e *envelope) merit(t *ocp.Trajectory) float64 {
 	return total
 }
 
+// dropLimits zeroes the slopes of t's hard limits.
+func (e *envelope) dropLimits(t *ocp.Trajectory) {
+	for k, stage := range e.problem.Stages {
+		for j, row := range stage.Rows {
+			if row.Kind == ocp.Hard {
+				t.Slopes[k][j] = 0
+			}
+		}
+	}
+}
+
 // pressure returns a saving that is small beside that of mending t's violation.
 func (e *envelope) pressure(t *ocp.Trajectory) float64 {
 	return max(1e-3*e.stiffness(ocp.Hard)*t.Violation*t.Violation, 1e-15*t.Cost)
@@ -156,7 +170,6 @@ func (e *envelope) expand(k int, at *ocp.Point, slopes, gradient []float64, hess
 // update moves the multipliers to the slopes at t, and reports whether to stop:
 // t is feasible and its cost agrees with the Lagrangian, or there is no hope.
 func (e *envelope) update(t *ocp.Trajectory, tolerance float64) bool {
-	const maxGrowth = 1e9
 	e.merit(t)
 	residual, mismatch := 0.0, t.Cost
 	slack := 0.0

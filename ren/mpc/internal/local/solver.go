@@ -46,6 +46,17 @@ func (s *Solver) Start(inputs dense.Matrix) {
 	s.begin(0)
 }
 
+// Run returns the run of the given inputs, with the slopes of its penalties. It is
+// valid until the next start.
+func (s *Solver) Run(inputs dense.Matrix) *ocp.Trajectory {
+	if s.Start(inputs); ocp.Finite(s.Best.Cost) {
+		s.envelope.growth = maxGrowth / 1e3 // so stiff that a norm has its own slope
+		s.envelope.merit(s.Best)
+		s.envelope.dropLimits(s.Best)
+	}
+	return s.Best
+}
+
 // StartNear begins from the run that is best for the model linearised at the
 // given points (x, u), one row for each stage, which need not be a run themselves.
 // Its feedback keeps an unstable model near them over a long horizon.

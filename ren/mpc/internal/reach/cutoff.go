@@ -18,7 +18,7 @@ import (
 // Every contender therefore lies in an ellipsoid, whose shadow on each stage is
 // found by propagating a covariance.
 //
-// Penalties that are not quadratic enter by their tangents at the best plan.
+// Penalties that are not quadratic enter by their tangents at a run (x̄, ū).
 type Cutoff struct {
 	// Inputs are those of the relaxation's minimiser.
 	Inputs dense.Matrix
@@ -27,10 +27,10 @@ type Cutoff struct {
 	tube      *Tube
 	stages    []cutoffStage
 	shadows   []Set
-	gradients dense.Matrix // at the best plan
+	gradients dense.Matrix // at the run
 	influence float64      // the sum over all e of the root of its curvature
 
-	value, moments              dense.Matrix // by a = (1, x - x̄), where x̄ is the best plan's
+	value, moments              dense.Matrix // by a = (1, x - x̄)
 	signal, product, joint, all []float64
 }
 
@@ -76,9 +76,10 @@ func NewCutoff(p *ocp.Problem, tube *Tube) *Cutoff {
 	}
 }
 
-// Round returns a lower bound on the contenders, given one that is already known,
-// and narrows the tube. The best plan must be feasible.
-func (c *Cutoff) Round(deadline ocp.Deadline, best *ocp.Trajectory, known float64) float64 {
+// Round returns a lower bound on the contenders under a finite ceiling, given one
+// that is already known, and narrows the tube. The nearer the given run is to the
+// best, the better its tangents.
+func (c *Cutoff) Round(deadline ocp.Deadline, around *ocp.Trajectory, ceiling, known float64) float64 {
 	const (
 		reweighings = 4
 		// reserve is the share of the gap that is spent on least weights. Without
@@ -86,34 +87,34 @@ func (c *Cutoff) Round(deadline ocp.Deadline, best *ocp.Trajectory, known float6
 		reserve = 0.3
 	)
 	steps := c.tube.Steps
-	c.prepare(best, best.Cost-known)
+	c.prepare(around, ceiling-known)
 	bound := math.Inf(-1)
 	for range reweighings {
 		var ok bool
-		if bound, ok = c.backward(best, reserve*(best.Cost-known)); !ok || deadline.Passed() {
+		if bound, ok = c.backward(around, reserve*(ceiling-known)); !ok || deadline.Passed() {
 			return known
 		}
-		if known = max(known, bound); known >= best.Cost {
+		if known = max(known, bound); known >= ceiling {
 			return known
 		}
-		c.forward(best)
+		c.forward(around)
 	}
 	clear(c.shadows)
 	for k := range steps {
-		c.stages[k].radius = math.Sqrt(2 * (best.Cost*(1+ocp.Rounding) - bound))
+		c.stages[k].radius = math.Sqrt(2 * (ceiling*(1+ocp.Rounding) - bound))
 		c.shadows[k] = &c.stages[k].ellipsoid
 	}
-	c.tube.Narrow(deadline, best.Cost, c.shadows)
+	c.tube.Narrow(deadline, ceiling, c.shadows)
 	return max(known, c.tube.Floor())
 }
 
 // prepare sets the dynamics of each stage and first weights.
-func (c *Cutoff) prepare(best *ocp.Trajectory, gap float64) {
+func (c *Cutoff) prepare(around *ocp.Trajectory, gap float64) {
 	p := c.problem
 	c.influence = math.Inf(1)
-	p.Gradients(c.gradients, best)
+	p.Gradients(c.gradients, around)
 	for k := range c.tube.Steps {
-		stage, form, at := &c.stages[k], &c.tube.Sections[k].Form, &best.Points[k]
+		stage, form, at := &c.stages[k], &c.tube.Sections[k].Form, &around.Points[k]
 		n := form.Out.Cols
 		if cap(stage.weights) < n {
 			stage.ellipsoid = ellipsoid{centre: make([]float64, p.NS()), shape: dense.New(p.NS(), p.NS())}
@@ -123,7 +124,7 @@ func (c *Cutoff) prepare(best *ocp.Trajectory, gap float64) {
 		stage.weights = stage.weights[:n-1-p.NX]
 		for j := range stage.weights {
 			stage.weights[j] = gap / float64(len(stage.weights)*c.tube.Steps)
-			if j < p.NU { // the multiplier of a limit that the best plan is at
+			if j < p.NU { // the multiplier of a limit that the run is at
 				_, radius := c.scaling(k, j, at)
 				stage.weights[j] = math.Abs(c.gradients.At(k, p.NX+j)) * radius
 			}
@@ -149,17 +150,17 @@ func (c *Cutoff) scaling(k, j int, at *ocp.Point) (centre, radius float64) {
 
 // backward minimises the Lagrangian. Its weights on e are raised to a total of
 // at least reserve, in proportion to their influence.
-func (c *Cutoff) backward(best *ocp.Trajectory, reserve float64) (bound float64, ok bool) {
+func (c *Cutoff) backward(around *ocp.Trajectory, reserve float64) (bound float64, ok bool) {
 	p, na := c.problem, 1+c.problem.NX
 	c.value.Zero()
 	influence, magnitude := 1e-100, 0.0
 	for k := c.tube.Steps - 1; k >= 0; k-- {
-		stage, at := &c.stages[k], &best.Points[k]
+		stage, at := &c.stages[k], &around.Points[k]
 		h, n := stage.hessian, stage.hessian.Rows
 		product := shaped(c.product, na, n)
 		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.value, stage.dynamics, 0, product)
 		dense.Gemm(dense.Trans, dense.NoTrans, 1, stage.dynamics, product, 0, h)
-		c.addCost(k, at, best.Slopes[k], h)
+		c.addCost(k, at, around.Slopes[k], h)
 		for j := range stage.weights {
 			least := 1e-3 * reserve / float64(len(stage.weights)*c.tube.Steps)
 			if own := math.Sqrt(max(h.At(na+j, na+j), 0)); j >= p.NU {
@@ -231,13 +232,13 @@ func (c *Cutoff) magnitude(k int, at *ocp.Point, h dense.Matrix) float64 {
 // forward finds the minimiser and the ellipsoids, and moves each weight to the
 // value that would be best if the others stayed. It keeps the mean of a in the
 // first row of c.moments, and its covariance in the others.
-func (c *Cutoff) forward(best *ocp.Trajectory) {
+func (c *Cutoff) forward(around *ocp.Trajectory) {
 	p, na, ns := c.problem, 1+c.problem.NX, c.problem.NS()
 	mean, covariance := c.moments.Row(0), c.moments.Slice(1, na, 1, na)
 	c.moments.Zero()
 	mean[0] = 1
 	for k := range c.tube.Steps {
-		stage, at := &c.stages[k], &best.Points[k]
+		stage, at := &c.stages[k], &around.Points[k]
 		n := stage.hessian.Rows
 		factor, coupling := stage.hessian.Slice(na, n, na, n), stage.hessian.Slice(na, n, 0, na)
 		dense.SolveLeft(dense.Trans, factor, coupling)

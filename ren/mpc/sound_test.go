@@ -1,0 +1,245 @@
+package mpc
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/modeling"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/mpc/internal/branch"
+	"github.com/reins/reins/ren/mpc/internal/grid"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+	"github.com/reins/reins/ren/mpc/internal/reach"
+	"github.com/reins/reins/ren/mpc/internal/relax"
+	"github.com/reins/reins/ren/mpc/internal/stagewise"
+	"github.com/reins/reins/ren/qc"
+)
+
+var randomTasks = flag.Int("tasks", 48, "number of random tasks in each property test")
+
+func eachRandomTask(t *testing.T, test func(t *testing.T, task *Task, d dice)) {
+	n := *randomTasks
+	if testing.Short() {
+		n /= 4
+	}
+	for seed := range n {
+		d, act := newDice(seed), activations()[seed%len(activations())]
+		t.Run(fmt.Sprint(seed, "_", act), func(t *testing.T) { test(t, d.task(act), d) })
+	}
+}
+
+// eachBound gives check the raw bound of every way to find one, when the plan to
+// beat is p.best. No better plan is looked for, so none hides a false bound.
+func eachBound(t *testing.T, p *planner, check func(name string, bound float64)) {
+	solve := func(name string, r *relax.Relaxation) {
+		if r.Steps() == 0 {
+			return
+		}
+		answer, err := p.ask(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		check(name, answer.Bound)
+	}
+	ceiling, samples := p.best.Ceiling(), []*ocp.Trajectory{p.best}
+	p.enclose()
+	if check("intervals", p.tube.Floor()); p.tube.Empty {
+		return
+	}
+	solve("linear", relax.Linear(p.Problem, p.tube, ceiling))
+	solve("sector", relax.Semidefinite(p.Problem, p.tube, ceiling, qc.Sectors(p.Model.Activation, 3), samples))
+	solve("sdp", relax.Semidefinite(p.Problem, p.tube, ceiling, nil, nil))
+	solve("first moment", p.moment())
+	if p.best.Feasible() {
+		cutoff, known := reach.NewCutoff(p.Problem, p.tube), 0.0
+		for range 4 {
+			known = cutoff.Round(p.deadline, p.best, ceiling, known)
+			if check("cut-off", known); p.tube.Empty || known >= ceiling {
+				return
+			}
+		}
+	}
+	moment := p.moment()
+	if solve("moment", moment); moment.Steps() > 0 && moment.AddCuts() > 0 {
+		solve("moment with cuts", moment)
+	}
+	if p.hasRival() {
+		search := stagewise.New(p.Problem, p.tube)
+		search.Begin(p.best)
+		for range 3 {
+			check("stagewise", search.Round(p.deadline, p.best, 1e-6, 150).Bound)
+			if _, err := search.Refit(t.Context(), p.options.Session, 0.1*ceiling+1e-6); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if p.tube.Complete() {
+		tree := branch.New(p.Problem, p.tube)
+		for range 10 {
+			bound, _ := tree.Round(p.deadline, ceiling)
+			check("branching", bound)
+		}
+	}
+	if grid.Fits(p.Problem) && p.tube.Complete() {
+		g, more := grid.New(p.Problem, p.tube), true
+		for _, uses := g.Size(); more && uses < 4000; _, uses = g.Size() {
+			var bound float64
+			bound, more = g.Round(p.deadline, ceiling)
+			check("grid", bound)
+		}
+	}
+}
+
+func TestNoBoundIsAboveARealPlan(t *testing.T) {
+	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) {
+		p, err := newPlanner(task, Options{Session: openSession(t), TimeLimit: time.Hour})
+		if err != nil {
+			t.Fatal(err)
+		}
+		j := newJudge(task)
+		plans := j.exhaust(1500)
+		if len(plans) == 0 {
+			return
+		}
+		p.begin(t.Context())
+		p.startFrom(plans[0])
+		p.polish()
+		least, _ := j.price(plans[0])
+		if p.best.Violation == 0 {
+			least = min(least, p.best.Cost)
+		}
+		check := func(name string, bound float64) {
+			if !(bound <= least*(1+1e-10)) {
+				t.Errorf("%s: bound %v is above the cost %v of a plan, with ceiling %v", name, bound, least, p.best.Ceiling())
+			}
+		}
+		eachBound(t, p, check)
+
+		p.startFrom(plans[len(plans)/20])
+		p.best.CopyFrom(p.local.Best)
+		eachBound(t, p, check)
+
+		p.best.Violation = 1 // as if no feasible plan were known
+		eachBound(t, p, check)
+	})
+}
+
+func TestCertifiedPlansAreAsGoodAsExhaustiveSearch(t *testing.T) {
+	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) {
+		r := mustPlan(t, task, Options{Session: openSession(t), Gap: 0.01, TimeLimit: 300 * time.Millisecond})
+		j := newJudge(task)
+		plans := j.exhaust(1500)
+		if r.Status == Infeasible || r.Status == Unknown {
+			if len(plans) > 0 {
+				t.Fatalf("status %s, though %v is feasible", r.Status, plans[0])
+			}
+			return
+		}
+		if cost, violation := j.price(r.Inputs); math.Abs(cost-r.Cost) > 1e-9*(1+cost) || violation > 1e-8 {
+			t.Errorf("the plan claims to cost %v, but costs %v with violation %v", r.Cost, cost, violation)
+		}
+		if len(plans) > 0 {
+			if least, _ := j.price(plans[0]); r.LowerBound > least || r.Status == Optimal && 0.99*r.Cost > least {
+				t.Errorf("%s plan with cost %v and bound %v, but a grid finds %v", r.Status, r.Cost, r.LowerBound, least)
+			}
+		}
+	})
+}
+
+// bySigns returns the exact optimum of a quadratic state-tracking task on a ReLU
+// model: the least of one QP for each pattern of signs.
+func bySigns(t *testing.T, task *Task) float64 {
+	m, session, least := task.Model, openSession(t), math.Inf(1)
+	_, nu, nz, _ := m.Dims()
+	for pattern := range 1 << (nz * task.Horizon) {
+		qp, x := modeling.New(), modeling.ConstVec(task.X0)
+		cost := []modeling.Function{x.QuadForm(task.State.Weight).Scale(0.5)}
+		for k := range task.Horizon {
+			u, z := qp.Vector("u", nu), qp.Vector("z", nz)
+			v := modeling.Sum(z.Map(m.Wv), x.Map(m.Av), u.Map(m.Bv), modeling.ConstVec(m.BiasV))
+			qp.Require("graph", u.Between(-1, 1), z.Nonneg(), z.Geq(v))
+			for i := range nz {
+				qp.Require("sign", z.At(i).Eq(v.At(i).Scale(float64(pattern>>(k*nz+i)&1))))
+			}
+			x = x.Add(modeling.Sum(z.Map(m.Wx), x.Map(m.Ax), u.Map(m.Bx), modeling.ConstVec(m.BiasX)).Scale(m.H))
+			cost = append(cost, x.QuadForm(task.State.Weight).Scale(0.5), u.QuadForm(task.Input.Weight).Scale(0.5))
+		}
+		qp.Minimize(cost...)
+		solution, err := qp.Solve(t.Context(), session)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if solution.Status == conic.Optimal || solution.Status == conic.Inaccurate {
+			least = min(least, solution.Objective)
+		}
+	}
+	return least
+}
+
+func TestCertifiedMatchesEverySignPattern(t *testing.T) {
+	for seed := range 8 {
+		d := newDice(seed)
+		task := &Task{
+			Model: d.model(ren.Activation{Kind: ren.ReLU}, 2, 1, 2), X0: d.vector(2, 0.5), Horizon: 3,
+			State: Goal{Weight: identity(2)}, Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
+		}
+		exact, r := bySigns(t, task), mustPlan(t, task, Options{Session: openSession(t), TimeLimit: time.Hour})
+		if r.Status != Optimal || r.LowerBound > exact*(1+1e-7) || r.Cost < exact*(1-1e-7) {
+			t.Errorf("seed %d: %s between %v and %v, but the optimum is %v", seed, r.Status, r.LowerBound, r.Cost, exact)
+		}
+	}
+}
+
+// tampering is a backend that spoils the answers of another.
+type tampering struct {
+	backends.Session
+	spoil func(*conic.Solution)
+}
+
+func (s tampering) Solve(ctx context.Context, p *conic.Problem, o backends.Options) (*conic.Solution, error) {
+	solution, err := s.Session.Solve(ctx, p, o)
+	if err == nil {
+		s.spoil(solution)
+	}
+	return solution, err
+}
+
+func TestBoundsSurviveALyingBackend(t *testing.T) {
+	d := newDice(1)
+	lies := map[string]func(*conic.Solution){
+		"infeasible": func(s *conic.Solution) { s.Claim = conic.Infeasible },
+		"nothing":    func(s *conic.Solution) { *s = conic.Solution{Claim: conic.Optimal} },
+		"NaN":        func(s *conic.Solution) { s.Y[0] = math.NaN() },
+		"inflated": func(s *conic.Solution) {
+			for i := range s.Y {
+				s.Y[i] *= 1.2
+			}
+		},
+		"noisy": func(s *conic.Solution) {
+			for i := range s.Y {
+				s.Y[i] += 1e-3 * d.NormFloat64()
+			}
+		},
+	}
+	task := loadTask(t, "balance.yaml")
+	task.Horizon = 6
+	for name, lie := range lies {
+		p, err := newPlanner(task, Options{Session: tampering{openSession(t), lie}, TimeLimit: time.Hour})
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.begin(t.Context())
+		p.startCold()
+		eachBound(t, p, func(way string, bound float64) {
+			if !(bound <= p.best.Cost) {
+				t.Errorf("%s, %s: bound %v is above the cost %v", name, way, bound, p.best.Cost)
+			}
+		})
+	}
+}
