@@ -62,7 +62,7 @@ func read(source io.Reader, entries func(*reader)) (*conic.Problem, error) {
 func (r *reader) noteComment(line []byte) {
 	r.maximize = r.maximize || string(line) == markMaximize
 	r.inY = r.inY || string(line) == markInY
-	if bytes.Equal(line, []byte("*INTEGER")) || bytes.Equal(line, []byte("*INTEGER*")) {
+	if bytes.EqualFold(bytes.TrimSuffix(line, []byte("*")), []byte("*INTEGER")) {
 		r.failf("integer variables (*INTEGER) are not supported")
 	}
 }
