@@ -106,7 +106,8 @@ type routedSession struct {
 	sessions map[string]Session
 }
 
-// Features claims everything: what is missing depends on the route taken.
+// Features claims everything: what is missing depends on the route taken, and
+// shows as an error that matches [errors.ErrUnsupported].
 func (*routedSession) Features() conic.Features {
 	return conic.Features{Quadratic: true, SOC: true, LMI: true, PSDVariable: true, Factored: true, Solves: true}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/problemfile"
 	"github.com/reins/reins/internal/files"
 )
@@ -38,24 +40,30 @@ solver and report its best iterate.`,
 			if err != nil {
 				return err
 			}
-			session, err := a.session(cmd.Context())
-			if err != nil {
-				return err
-			}
-			result, err := backends.Solve(cmd.Context(), session, p, options)
+			result, err := a.solve(cmd.Context(), args[0], p, options)
 			if err == nil {
 				return a.printSolution(p, result, withValues)
 			}
 			if a.json && errors.Is(err, backends.ErrFailed) {
-				_ = a.print(newSolutionReport(p, failedResult(p, a.configOptions.Backend, err)))
+				_ = a.print(newSolutionReport(p, failedResult(p, a.configOptions.Backend, err))) // err matters more
 			}
-			return files.Named(args[0], err)
+			return err
 		},
 	}
 	a.addBackendFlags(cmd)
 	limits.addFlags(cmd)
 	cmd.Flags().BoolVar(&withValues, "values", false, "also print the variables and multipliers by name")
 	return cmd
+}
+
+// solve solves the problem from a file on the configured backend.
+func (a *app) solve(ctx context.Context, path string, p *conic.Problem, o backends.Options) (*backends.Result, error) {
+	session, err := a.session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := backends.Solve(ctx, session, p, o)
+	return result, files.Named(path, err)
 }
 
 // solveLimits are the flags that bound one conic solve.

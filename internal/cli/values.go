@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -108,7 +107,11 @@ func (values namedValues) summarize(w io.Writer, title string) {
 	for _, v := range values {
 		name := oneLine(v.name)
 		for _, row := range v.rows {
-			fmt.Fprintf(w, "  %s\t%s\n", name, strings.Trim(fmt.Sprintf("% .8g", row), "[]"))
+			fmt.Fprintf(w, "  %s", name)
+			for _, x := range row {
+				fmt.Fprintf(w, "\t% .8g", x)
+			}
+			fmt.Fprintln(w)
 			name = ""
 		}
 	}
