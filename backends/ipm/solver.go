@@ -67,9 +67,6 @@ func (s *solver) setUp(kept *analysis, roomy bool, memoryLimit int64) error {
 	}
 	s.newton = newNewton(p, &s.at, s.cones, newKKT(pattern, kept))
 	s.estimateCosts(kept.symbolic)
-	if !p.roomy {
-		s.embed()
-	}
 	s.clock.charge(analysisPhase)
 	return nil
 }
@@ -94,6 +91,11 @@ func (s *solver) addVectorCones(pattern *kktPattern) {
 
 // run iterates until the host's check accepts an answer or progress ends.
 func (s *solver) run(ctx context.Context) *conic.Solution {
+	if len(s.cones) == 1 {
+		if rows, linear := s.cones[0].(*orthant); linear {
+			s.startFromLeastSquares(ctx, rows)
+		}
+	}
 	var steps sides[float64]
 	for ; ; s.iterations++ {
 		s.measure()
@@ -117,7 +119,7 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		}
 		s.clock.charge(checkPhase)
 
-		if s.labouring(now, steps) {
+		if !s.newton.embedded && (!s.p.roomy || s.labouring(now, steps)) {
 			s.embed()
 		}
 		s.factorize(ctx)
@@ -152,7 +154,7 @@ func (s *solver) stall(now progress) *conic.Solution {
 	return s.giveUp(conic.StopStalled)
 }
 
-func (s *solver) mu() float64 { return s.at.complementarity / float64(s.degree) }
+func (s *solver) mu() float64 { return s.at.complementarity / float64(max(s.degree, 1)) }
 
 func stopFor(ctx context.Context) conic.Stop {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {

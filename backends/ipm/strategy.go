@@ -1,6 +1,7 @@
 package ipm
 
 import (
+	"context"
 	"math"
 
 	"github.com/reins/reins/backends/conic"
@@ -34,6 +35,28 @@ func (p *problem) chooseHeadroom() {
 	p.headroom = sides[float64]{max(1, wanted.primal), max(1, wanted.dual)}
 }
 
+// startFromLeastSquares moves the start of an LP or QP to where a full Newton
+// step on its equations ends, with every slack and multiplier made safely
+// positive. That costs half an iteration and saves one or two.
+func (s *solver) startFromLeastSquares(ctx context.Context, rows *orthant) {
+	const floor = 0.1
+	s.measure()
+	s.newton.plainEta = 1
+	if s.factorize(ctx); ctx.Err() != nil {
+		return
+	}
+	d := s.newton.predictor()
+	if !(dense.Dot(d.dw, d.dw) < math.Inf(1)) {
+		return
+	}
+	dense.Axpy(1, d.dw, s.at.w)
+	y := rows.of(s.at.w)
+	for i, ds := range rows.ds[d.slot] {
+		least := floor * min(1, 1/rows.s[i]) // a stand-in for infinity keeps its small multiplier
+		rows.s[i], y[i] = max(floor, math.Abs(rows.s[i]+ds)), max(least, math.Abs(y[i]))
+	}
+}
+
 // labouring reports whether the plain method has taken several short steps in a
 // row on a side that is still infeasible.
 func (s *solver) labouring(now progress, steps sides[float64]) bool {
@@ -44,17 +67,16 @@ func (s *solver) labouring(now progress, steps sides[float64]) bool {
 	} else {
 		s.shortSteps = 0
 	}
-	return !s.newton.embedded && s.shortSteps >= several
+	return s.shortSteps >= several
 }
 
 // embed frees τ, and centres κ.
 func (s *solver) embed() {
 	s.newton.embedded, s.at.kappa = true, 1
-	if s.iterations > 0 {
-		mu := s.mu()
-		s.at.kappa = mu / s.at.tau
-		s.at.complementarity += mu
+	if s.degree > 0 {
+		s.at.kappa = s.mu() / s.at.tau
 	}
+	s.at.complementarity += s.at.tau * s.at.kappa
 	s.degree++
 }
 
