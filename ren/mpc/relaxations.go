@@ -41,7 +41,9 @@ func (p *planner) solveRelaxation() error {
 		return err
 	}
 	answer, err := p.solve(r, string(p.options.Method))
-	p.relaxed = answer.Inputs
+	if p.relaxed = answer.Inputs; err == nil && p.gap() > 0.25 && !p.done() {
+		p.explore(randomStarts)
+	}
 	return err
 }
 
@@ -87,7 +89,7 @@ func (p *planner) ask(r *relax.Relaxation) (relax.Answer, error) {
 	defer cancel()
 	o := backends.Options{Log: p.options.Log}
 	if p.options.Method == Moment || p.options.Method == Certified {
-		o.Tolerance = min(max(p.options.Gap*1e-3, conic.DefaultTolerance), 1e-6) // what is left undone is charged to the bound
+		o.Tolerance = min(max(p.options.Gap/300, conic.DefaultTolerance), 1e-5) // what is left undone is charged to the bound
 	}
 	answer, err := r.Solve(ctx, p.options.Session, o)
 	if err != nil {

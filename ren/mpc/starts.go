@@ -7,11 +7,13 @@ import (
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
 
+// randomStarts is their number in a method whose bound leaves the plan in doubt.
+const randomStarts = 16
+
 // startCold finds a first plan: from resting inputs, then by feedback about the
 // start and about a straight line to the reference. Local has no bound to guide
 // it further, so it adds random starts.
 func (p *planner) startCold() {
-	const randomStarts = 16
 	p.best.Cost, p.best.Violation = math.Inf(1), math.Inf(1)
 	for k := range p.Stages {
 		clear(p.guess.Row(k))

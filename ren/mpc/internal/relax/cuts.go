@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/modeling"
 )
 
@@ -12,7 +11,6 @@ import (
 type kinks struct {
 	w       modeling.Lifted
 	factors modeling.Vec
-	rows    [][]float64 // the same, as coefficients
 }
 
 // AddCuts requires the products of two factors, of different neurons, that the
@@ -25,21 +23,18 @@ func (r *Relaxation) AddCuts() (added int) {
 	}
 	r.compiled = nil
 	for _, block := range r.kinks {
-		n := len(block.rows[0])
-		moments := dense.FromMat(r.solution.Sym(block.w.Matrix())).Slice(0, n, 0, n)
-		mapped := make([]float64, n)
+		products := r.solution.Sym(block.w.Outer(block.factors))
 		var violated []pair
-		for a, row := range block.rows {
-			dense.MulVec(dense.NoTrans, 1, moments, row, 0, mapped)
+		for a := range block.factors.Len() {
 			for b := range a {
-				if product := dense.Dot(mapped, block.rows[b]); product < -worthAdding {
-					violated = append(violated, pair{a, b, product})
+				if products.At(a, b) < -worthAdding {
+					violated = append(violated, pair{a, b, products.At(a, b)})
 				}
 			}
 		}
 		slices.SortStableFunc(violated, func(x, y pair) int { return cmp.Compare(x.product, y.product) })
 		var first, second []int
-		for _, cut := range violated[:min(len(violated), len(block.rows))] {
+		for _, cut := range violated[:min(len(violated), block.factors.Len())] {
 			first, second = append(first, cut.a), append(second, cut.b)
 		}
 		if added += len(first); len(first) > 0 {

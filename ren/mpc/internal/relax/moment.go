@@ -8,7 +8,6 @@ import (
 	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 	"github.com/reins/reins/ren/mpc/internal/reach"
-	"github.com/reins/reins/ren/qc"
 )
 
 // Moment returns the moment relaxation of the tube's bounded stages. Unlike (27)
@@ -26,13 +25,7 @@ func Moment(p *ocp.Problem, tube *reach.Tube, ceiling float64, samples []*ocp.Tr
 		}
 		b.addIntervals()
 		b.addPenalties()
-		if p.Model.Activation.PiecewiseLinear() {
-			b.addKinks()
-		} else {
-			for _, sample := range samples {
-				b.addChords(sample.Points[k].V)
-			}
-		}
+		b.addNeurons(samples)
 		r.inputs = append(r.inputs, affine(b.point.Slice(p.NX, p.NS(), 0, b.point.Cols), b.w.Vec))
 		var ok bool
 		if f, ok = nextFrame(b.out.Slice(0, p.NX, 0, b.out.Cols), b.section.Out); !ok {
@@ -52,31 +45,23 @@ type block struct {
 	w       modeling.Lifted
 
 	point, out dense.Matrix
-	v, z       dense.Matrix // of the loose neurons
-	distances  [][]ocp.Row  // the rows of each
+	distances  [][]ocp.Row // the rows of each
 }
 
 func (r *Relaxation) newBlock(k int, f frame) *block {
 	p, section := r.problem, &r.tube.Sections[k]
 	b := &block{Relaxation: r, stage: &p.Stages[k], section: section}
-	form, firstError := &section.Form, f.state.Cols+p.NU
-	cols := firstError + len(form.Loose)
+	form := &section.Form
+	cols := f.state.Cols + p.NU + len(form.Loose)
 	b.point = dense.New(p.NS(), cols)
 	b.point.Slice(0, p.NX, 0, f.state.Cols).CopyFrom(f.state)
 	for j := range p.NU {
 		b.point.Set(p.NX+j, 0, section.S.Mid(p.NX+j))
 		b.point.Set(p.NX+j, f.state.Cols+j, section.S.Radius(p.NX+j))
 	}
-	b.out, b.v, b.z = dense.New(p.NOut, cols), dense.New(len(form.Loose), cols), dense.New(len(form.Loose), cols)
+	b.out = dense.New(p.NOut, cols)
 	for i := range p.NOut {
 		b.rewrite(b.out.Row(i), form.Out.Row(i))
-	}
-	for e, i := range form.Loose {
-		strip, z := form.Strips[i], b.z.Row(e)
-		b.rewrite(b.v.Row(e), form.V.Row(i))
-		dense.Axpy(strip.Slope, b.v.Row(e), z)
-		z[0] += strip.Centre
-		z[firstError+e] += strip.Radius
 	}
 	for _, penalty := range b.stage.Penalties {
 		for _, group := range groups(penalty.Kind, b.stage.Rows[penalty.From:penalty.To]) {
@@ -116,26 +101,28 @@ func normalise(row []float64) float64 {
 	return length
 }
 
-// addIntervals adds (t - lo)(hi - t) ≥ 0 for the states, the loose neurons and
-// the hard limits, where the unit box does not imply it. It is written as
-// (t - mid)² ≤ radius², which needs one vector.
+// interval returns the part of [lo, hi] that a signal can reach in the unit box, as
+// |t - mid| ≤ radius for t the signal without its constant. A negative radius
+// means that there is none. It reports false if the unit box implies the interval.
+func interval(signal []float64, lo, hi float64) (mid, radius float64, binds bool) {
+	spread, pad := reach.Spread(signal[1:]), ocp.Rounding*math.Abs(signal[0])
+	lo, hi = max(lo-signal[0]-pad, -spread), min(hi-signal[0]+pad, spread)
+	return (lo + hi) / 2, (hi - lo) / 2, hi-lo < 2*spread*(1-1e-6)
+}
+
+// addIntervals adds (t - mid)² ≤ radius² for the states and the hard limits.
 func (b *block) addIntervals() {
 	var rows [][]float64
 	var limits []float64
-	add := func(row []float64, lo, hi float64) {
-		spread, pad := reach.Spread(row[1:]), ocp.Rounding*math.Abs(row[0])
-		lo, hi = max(lo-row[0]-pad, -spread), min(hi-row[0]+pad, spread)
-		if hi-lo < 2*spread*(1-1e-6) {
-			row = append([]float64{-(lo + hi) / 2}, row[1:]...)
-			radius := (hi - lo) / 2 / normalise(row)
+	add := func(signal []float64, lo, hi float64) {
+		if mid, radius, binds := interval(signal, lo, hi); binds {
+			row := append([]float64{-mid}, signal[1:]...)
+			radius /= normalise(row)
 			rows, limits = append(rows, row), append(limits, radius*math.Abs(radius))
 		}
 	}
 	for i := range b.problem.NX {
 		add(b.point.Row(i), b.section.S.Lo[i], b.section.S.Hi[i])
-	}
-	for e, i := range b.section.Form.Loose {
-		add(b.v.Row(e), b.section.V.Lo[i], b.section.V.Hi[i])
 	}
 	for _, row := range b.stage.Rows {
 		if row.Kind == ocp.Hard {
@@ -169,48 +156,4 @@ func (b *block) addPenalties() {
 		}
 		b.objective = append(b.objective, distance)
 	}
-}
-
-// factorRow returns a factor of loose neuron e, relative to the point (v, z) of its
-// graph, as a row of unit length.
-func (b *block) factorRow(f qc.Factor, e int, v, z float64) []float64 {
-	row := make([]float64, b.v.Cols)
-	dense.Combine2(row, f.V, b.v.Row(e), f.W, b.z.Row(e))
-	row[0] -= f.V*v + f.W*z
-	normalise(row)
-	return row
-}
-
-// addChords keeps the chord of each neuron to a known value among those that σ
-// has on its interval.
-func (b *block) addChords(known []float64) {
-	act := b.problem.Model.Activation
-	var below, above [][]float64
-	for e, i := range b.section.Form.Loose {
-		least, greatest := qc.Chords(act, known[i], b.section.V.Lo[i], b.section.V.Hi[i])
-		first, second := qc.SlopeFactors(least, greatest)
-		z := act.Value(known[i])
-		if greatest-least > 1e-6 { // or else the rows are mostly rounding
-			below, above = append(below, b.factorRow(first, e, known[i], z)), append(above, b.factorRow(second, e, known[i], z))
-		}
-	}
-	if len(below) > 0 {
-		b.model.Require("sample", b.w.Times(b.expression(below...), b.expression(above...)).Nonneg())
-	}
-}
-
-// addKinks adds p ≥ 0, q ≥ 0 and pq = 0 for the ReLUs of unknown sign.
-func (b *block) addKinks() {
-	n := b.v.Rows
-	if n == 0 {
-		return
-	}
-	first, second, _ := qc.Complements(b.problem.Model.Activation)
-	rows := make([][]float64, 2*n)
-	for e := range n {
-		rows[e], rows[n+e] = b.factorRow(first, e, 0, 0), b.factorRow(second, e, 0, 0)
-	}
-	factors := b.expression(rows...)
-	b.model.Require("relu", factors.Nonneg(), b.w.Times(factors.Slice(0, n), factors.Slice(n, 2*n)).Zero())
-	b.kinks = append(b.kinks, kinks{b.w, factors, rows})
 }

@@ -27,7 +27,7 @@ func Linear(p *ocp.Problem, tube *reach.Tube, ceiling float64) *Relaxation {
 	}
 	r.chain(len(p.Stages), func(section *reach.Section) (s, out modeling.Vec) {
 		s = r.vector("xu", section.S)
-		z := r.vector("z", neurons(p.Model.Activation, section.V))
+		z := r.vector("z", activated(p.Model.Activation, section.V))
 		v := apply(p.Drive, z, s)
 		r.model.Require("relu", factor(first, v, z).Nonneg(), factor(second, v, z).Nonneg())
 		return s, apply(p.Out, z, s)
@@ -42,7 +42,7 @@ func Semidefinite(p *ocp.Problem, tube *reach.Tube, ceiling float64, sectors []q
 	r := newRelaxation("semidefinite", p, tube, ceiling)
 	act := p.Model.Activation
 	r.chain(len(p.Stages), func(section *reach.Section) (s, out modeling.Vec) {
-		values := neurons(act, section.V)
+		values := activated(act, section.V)
 		w := r.lift(ocp.Box{Lo: slices.Concat(values.Lo, section.S.Lo), Hi: slices.Concat(values.Hi, section.S.Hi)})
 		z, s := w.Slice(0, p.NZ), w.Slice(p.NZ, p.NZ+p.NS())
 		v := apply(p.Drive, z, s)
@@ -66,8 +66,8 @@ func Semidefinite(p *ocp.Problem, tube *reach.Tube, ceiling float64, sectors []q
 	return r
 }
 
-// neurons returns a box around σ(v).
-func neurons(act ren.Activation, v ocp.Box) ocp.Box {
+// activated returns a box around σ(v).
+func activated(act ren.Activation, v ocp.Box) ocp.Box {
 	z := ocp.Everything(len(v.Lo))
 	for i := range v.Lo {
 		z.Narrow(i, act.Value(v.Lo[i]), act.Value(v.Hi[i]))
