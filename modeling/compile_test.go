@@ -132,7 +132,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"size is unknown", func(v variables) Constraint { return Blocks(Row{v.P, nil}).Entries().Zero() }},
 		{"not affine", func(v variables) Constraint { return v.s.Outer(v.x).PSD() }},
 		{"not affine", func(v variables) Constraint { return v.s.Times(v.s.Times(v.s.Vec, v.s.Vec), v.s.Vec).Zero() }},
-		{"another model", func(v variables) Constraint { return New().Vector("y", 3).Zero() }},
+		{"another model", func(variables) Constraint { return New().Vector("y", 3).Zero() }},
 		{"another model", func(v variables) Constraint { return v.P.Leq(New().Symmetric("Q", 3)) }},
 		{"NaN", func(v variables) Constraint { return v.x.AtMost(nan) }},
 		{"NaN", func(v variables) Constraint { return v.x.Dot([]float64{1, nan, 1}).Zero() }},

@@ -80,7 +80,7 @@ func readDocument(data []byte) (*Network, error) {
 	case err != nil:
 		return nil, err
 	case len(d.W) == 0:
-		return nil, errors.New("W, the list of the layers' weights, is missing")
+		return nil, errors.New("the list W of the layers' weights is missing")
 	case d.Activations != nil && (d.Activation != nil || len(d.Activations) != len(d.W)):
 		return nil, fmt.Errorf("give either activation, or %d activations, one for each layer", len(d.W))
 	}

@@ -40,7 +40,7 @@ func readFolder(path string) (*Network, error) {
 }
 
 // readGrid reads rows of numbers. Semicolons or tabs between them make a comma
-// the decimal mark; otherwise commas or spaces separate them.
+// the decimal mark; otherwise commas or spaces separate them. # begins a comment line.
 func readGrid(text []byte) (tensor, error) {
 	decimalComma := bytes.ContainsAny(text, ";\t")
 	separates := func(r rune) bool { return r == ';' || r == '"' || r == ',' && !decimalComma || unicode.IsSpace(r) }
@@ -48,7 +48,7 @@ func readGrid(text []byte) (tensor, error) {
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	for i, line := range strings.Split(lines, "\n") {
 		fields := strings.FieldsFunc(line, separates)
-		if len(fields) == 0 {
+		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue
 		}
 		if t.shape[0] > 0 && len(fields) != t.shape[1] {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestFilesComputeWhatTheirWritersDo(t *testing.T) {
 		if y := n.Apply(c.X); !floats.EqualApprox(y, c.Y, 1e-5) || !floats.Equal(y, again.Apply(c.X)) {
 			t.Errorf("%s gives %v, and through JSON %v; want %v", name, y, again.Apply(c.X), c.Y)
 		}
-		if want := strings.Contains("torch.npz keras.npz numbered.mat", name); n.AssumedReLU != want {
+		if want := slices.Contains([]string{"torch.npz", "keras.npz", "numbered.mat"}, name); n.AssumedReLU != want {
 			t.Errorf("%s: AssumedReLU is %v", name, n.AssumedReLU)
 		}
 	}
@@ -90,14 +91,14 @@ func node(operator, output string, inputs ...string) string {
 	return field(graphNode, text)
 }
 
-func npz(t *testing.T, name, header string, dataBytes int) string {
+func npz(t *testing.T, name, header string) string {
 	var b bytes.Buffer
 	w := zip.NewWriter(&b)
 	f, err := w.Create(name + ".npy")
 	if err != nil {
 		t.Fatal(err)
 	}
-	fmt.Fprintf(f, "\x93NUMPY\x01\x00%c\x00%s%s", len(header), header, make([]byte, dataBytes))
+	fmt.Fprintf(f, "\x93NUMPY\x01\x00%c\x00%s%s", len(header), header, make([]byte, 8))
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
@@ -118,11 +119,11 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		{"a.onnx", model(2, outside), "in the model's folder"},
 		{"a.onnx", model(2, node("Relu", "y", "x"))[:20], "cut short"},
 		{"a.npz", "text", "not an NPZ file"},
-		{"a.npz", npz(t, "W1", "{'descr': '<f8', 'shape': (99999, 99999)}", 8), "limit"},
-		{"a.npz", npz(t, "W1", "{'descr': '<f8', 'shape': (2, 2)}", 8), "cut short"},
-		{"a.npz", npz(t, "W", "{'descr': '|O', 'shape': (2,)}", 8), "pickled"},
-		{"a.npz", npz(t, "W1", "{'descr': '<c8', 'shape': (1, 1)}", 8), "real numbers"},
-		{"a.npz", npz(t, "bn.running_mean", "{'descr': '<f8', 'shape': (1,)}", 8), `"bn.running_mean"`},
+		{"a.npz", npz(t, "W1", "{'descr': '<f8', 'shape': (99999, 99999)}"), "limit"},
+		{"a.npz", npz(t, "W1", "{'descr': '<f8', 'shape': (2, 2)}"), "cut short"},
+		{"a.npz", npz(t, "W", "{'descr': '|O', 'shape': (2,)}"), "pickled"},
+		{"a.npz", npz(t, "W1", "{'descr': '<c8', 'shape': (1, 1)}"), "real numbers"},
+		{"a.npz", npz(t, "bn.running_mean", "{'descr': '<f8', 'shape': (1,)}"), `"bn.running_mean"`},
 		{"a.mat", "MATLAB 7.3 MAT-file" + strings.Repeat(" ", 200), "-v7"},
 		{"a.pt", "", "ONNX"},
 		{"a.json", `{"W": [[[1, 2]], [[1, 2]]]}`, "layer 2 takes 2 inputs"},
@@ -141,7 +142,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 }
 
 func TestFolderOfCSVFilesInAnySpelling(t *testing.T) {
-	for _, first := range []string{"0.5,1\n-2,3\n", "\ufeff0,5;1\r\n-2;3;\r\n\r\n", " 0.5  1\n-2 3", "0.5\t1\n-2\t3", `"0.5","1"` + "\r-2,3"} {
+	for _, first := range []string{"0.5,1\n-2,3\n", "\ufeff0,5;1\r\n-2;3;\r\n\r\n", "# W1\n 0.5  1\n-2 3", "0.5\t1\n-2\t3", `"0.5","1"` + "\r-2,3"} {
 		folder := t.TempDir()
 		for name, content := range map[string]string{"W1.csv": first, "b1.CSV": "0\n1\n", "W2.csv": "1,10", "notes.txt": "x"} {
 			if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
@@ -155,6 +156,35 @@ func TestFolderOfCSVFilesInAnySpelling(t *testing.T) {
 	}
 }
 
+func TestNoDamagedByteCausesAPanic(t *testing.T) {
+	for name, read := range map[string]func([]byte) (*Network, error){
+		"dense.onnx": readTestONNX, "conv.onnx": readTestONNX, "column.onnx": readTestONNX, "numbered.mat": readMAT,
+	} {
+		data, err := os.ReadFile(filepath.Join("testdata", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, b := range data {
+			for _, data[i] = range []byte{0, b + 1, b - 1, b ^ 0x80, b} {
+				requireUsable(t, read, data)
+			}
+		}
+	}
+}
+
+func readTestONNX(data []byte) (*Network, error) { return readONNX(data, "testdata") }
+
+// requireUsable requires that whatever is read as valid can be run.
+func requireUsable(t *testing.T, read func([]byte) (*Network, error), data []byte) {
+	n, err := read(data)
+	if err != nil || n.Validate() != nil {
+		return
+	}
+	if inputs, outputs := n.Dims(); len(n.Apply(make([]float64, inputs))) != outputs {
+		t.Errorf("%v does not give %d outputs", n, outputs)
+	}
+}
+
 func fuzzReader(f *testing.F, pattern string, read func([]byte) (*Network, error)) {
 	paths, _ := filepath.Glob(filepath.Join("testdata", pattern))
 	for _, path := range paths {
@@ -164,20 +194,10 @@ func fuzzReader(f *testing.F, pattern string, read func([]byte) (*Network, error
 		}
 		f.Add(data)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		n, err := read(data)
-		if err != nil || n.Validate() != nil {
-			return
-		}
-		if inputs, outputs := n.Dims(); len(n.Apply(make([]float64, inputs))) != outputs {
-			t.Errorf("%v does not give %d outputs", n, outputs)
-		}
-	})
+	f.Fuzz(func(t *testing.T, data []byte) { requireUsable(t, read, data) })
 }
 
-func FuzzONNX(f *testing.F) {
-	fuzzReader(f, "*.onnx", func(data []byte) (*Network, error) { return readONNX(data, "testdata") })
-}
+func FuzzONNX(f *testing.F) { fuzzReader(f, "*.onnx", readTestONNX) }
 
 func FuzzMAT(f *testing.F) { fuzzReader(f, "*.mat", readMAT) }
 

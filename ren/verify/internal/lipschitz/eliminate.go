@@ -2,7 +2,6 @@ package lipschitz
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -95,8 +94,9 @@ func squaredNorm(a dense.Matrix) float64 {
 
 // bound returns the least L that the multipliers prove, or +Inf.
 func (c Chain) bound(t multipliers) float64 {
-	f, ok := c.start(searching), true
+	f := c.start(searching)
 	for k, l := range c.hidden() {
+		var ok bool
 		if f, ok = f.past(l, t[k]); !ok {
 			return math.Inf(1)
 		}
@@ -120,35 +120,41 @@ const negligible = 1e-60
 // values, and proves each. The fronts that join them cancel in the sum, so it
 // does not matter how accurately they were computed.
 func (c Chain) prove(t multipliers, bound float64) error {
-	fronts := []front{c.start(proving)}
-	for k, l := range c.hidden() {
-		next, ok := fronts[k].past(l, t[k])
-		if !ok {
-			return fmt.Errorf("the multipliers fail before hidden layer %d", k+1)
+	const smallOrder = 1500 // a larger inequality fills the cores, and much memory, alone
+	before := c.start(proving)
+	var waiting []func() bool
+	for k, l := range c {
+		var after front
+		var weights []float64
+		if k < len(t) {
+			var ok bool
+			if after, ok = before.past(l, t[k]); !ok {
+				return errNotProved
+			}
+			weights = t[k]
+		} else {
+			// The output is a layer with slopes in [0, 2], multipliers 1/L² and nothing
+			// after it: its worst case is w = y, which leaves |y|²/L².
+			weight := ball.Exact(1).Div(ball.Exact(bound).Mul(ball.Exact(bound))).Upper()
+			l.least, l.greatest, after.m = 0, 2, dense.New(l.w.Rows, l.w.Rows)
+			weights = slices.Repeat([]float64{weight}, l.w.Rows)
 		}
-		fronts = append(fronts, next)
+		known := before.m
+		waiting = append(waiting, func() bool { return l.inequality(known, after.m, weights).PositiveDefinite() })
+		if len(waiting) == parallel.Workers() || k == len(t) || l.w.Rows+l.w.Cols > smallOrder {
+			proved := make([]bool, len(waiting))
+			parallel.For(len(waiting), func(_, i int) { proved[i] = waiting[i]() })
+			if slices.Contains(proved, false) {
+				return errNotProved
+			}
+			waiting = nil
+		}
+		before = after
 	}
-	// The output is a layer with slopes in [0, 2], multipliers 1/L² and nothing
-	// after it: its worst case is w = y, which leaves |y|²/L².
-	output := c.output()
-	output.least, output.greatest = 0, 2
-	weight := ball.Exact(1).Div(ball.Exact(bound).Mul(ball.Exact(bound))).Upper()
-	layers, t := append(slices.Clone(c.hidden()), output), append(slices.Clone(t), slices.Repeat([]float64{weight}, output.w.Rows))
-	fronts = append(fronts, front{m: dense.New(output.w.Rows, output.w.Rows)})
-
-	proved := make([]bool, len(c))
-	parallel.For(len(c), func(_, k int) {
-		proved[k] = layers[k].inequality(fronts[k].m, fronts[k+1].m, t[k]).PositiveDefinite()
-	})
-	switch k := slices.Index(proved, false); k {
-	case -1:
-		return nil
-	case len(c) - 1:
-		return errors.New("the multipliers do not prove so small a bound")
-	default:
-		return fmt.Errorf("the multipliers fail at hidden layer %d", k+1)
-	}
+	return nil
 }
+
+var errNotProved = errors.New("the multipliers do not prove the bound")
 
 // inequality returns a matrix whose quadratic form in (h, w) is
 // h'·before·h - w'·after·w - Σ t (w - αv)(βv - w), where v = Wh.

@@ -49,7 +49,7 @@ func (c Chain) size(method Method) size {
 	}
 	switch method {
 	case Complete:
-		return size{"neurons", c.switches(), 16, 26}
+		return size{"neurons", max(c.switches(), c.neurons()/4), 16, 24} // a short Householder block counts as one
 	case Neuron, Layer:
 		if method == Neuron && c.reflects() {
 			return size{"inputs, neurons and Householder blocks", inputs + c.switches(), 300, 2000}
@@ -58,7 +58,7 @@ func (c Chain) size(method Method) size {
 	case Eclipse:
 		return size{"neurons in two layers in a row", pair, 0, maxOrder}
 	case Fast, Penalty:
-		return size{"neurons in two layers in a row", pair, 4200, 8200}
+		return size{"neurons in two layers in a row", pair, 6200, 8200}
 	}
 	return size{}
 }
