@@ -31,6 +31,7 @@ func suites() []suite {
 		{"moment", "reins plan --method moment beside CSDP, SDPA and DSDP on its export", runMoment},
 		{"scaling", "moment relaxations of growing horizon and width", runScaling},
 		{"lipschitz", "LipSDP-Neuron beside CVXOPT, CSDP, SDPA and DSDP, and bounds on large networks", runLipschitz},
+		{"complete", "the complete class of ReLU multipliers beside Clarabel", runComplete},
 	}
 }
 

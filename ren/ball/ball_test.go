@@ -113,10 +113,10 @@ func TestDefinitenessHeedsRadiiAndNotScale(t *testing.T) {
 
 func TestNormIsATightUpperBound(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
-	for _, m := range []Mat{gaussian(rng, 1, 5), gaussian(rng, 7, 3), gaussian(rng, 40, 90), Identity(9), Zeros(3, 3)} {
+	for _, m := range []Mat{gaussian(rng, 1, 5), gaussian(rng, 7, 3), gaussian(rng, 40, 90), gaussian(rng, 310, 320), Identity(9), Identity(301), Zeros(3, 3)} {
 		var svd mat.SVD
 		svd.Factorize(m.Mid(), mat.SVDNone)
-		if got, want := m.Norm(), svd.Values(nil)[0]; got < want || got > want*(1+1e-10) {
+		if got, want := m.Norm(), svd.Values(nil)[0]; got < want || got > want*(1+1e-9) {
 			t.Errorf("norm %v, want just above %v", got, want)
 		}
 	}

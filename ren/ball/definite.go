@@ -138,9 +138,17 @@ func (m Mat) Norm() float64 {
 	return crude
 }
 
-// largestEigenvalue estimates the largest eigenvalue of the symmetric a.
+// largestEigenvalue estimates the largest eigenvalue of a Gram matrix that is not zero.
 func largestEigenvalue(a dense.Matrix) float64 {
+	const steps = 300 // of Lanczos, which is the faster beyond that order
+	size := frobenius(a)
 	negated := dense.New(a.Rows, a.Cols)
-	dense.AddSymmetrized(negated, 0, -1, a)
-	return -dense.LeastEigenvalue(negated)
+	dense.AddSymmetrized(negated, 0, -1/size, a)
+	if a.Rows <= steps {
+		return -size * dense.LeastEigenvalue(negated)
+	}
+	least, _ := dense.NewLanczos(a.Rows, steps).Least(func(dst, src []float64) {
+		dense.MulVec(dense.NoTrans, 1, negated, src, 0, dst)
+	}, 1e-10)
+	return -size * least
 }

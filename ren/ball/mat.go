@@ -131,7 +131,12 @@ func (m Mat) Pick(rows ...int) Mat {
 }
 
 // T returns the transpose.
-func (m Mat) T() Mat { return New(m.Cols(), m.Rows(), func(i, j int) Num { return m.At(j, i) }) }
+func (m Mat) T() Mat {
+	t := Zeros(m.Cols(), m.Rows())
+	dense.Transpose(t.mid, m.mid)
+	dense.Transpose(t.rad, m.rad)
+	return t
+}
 
 // Add returns m + b.
 func (m Mat) Add(b Mat) Mat { return m.combine(b, Num.Add) }

@@ -1,0 +1,39 @@
+package lmi_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/backends/ipm"
+	"github.com/reins/reins/ren/ball"
+	"github.com/reins/reins/ren/lmi"
+)
+
+// A Lyapunov function for x₊ = Ax is found by a solver and proved without one.
+func Example() {
+	ctx := context.Background()
+	session, err := ipm.Backend{}.Open(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = session.Close() }()
+
+	x, next := ball.Identity(2), ball.From(mat.NewDense(2, 2, []float64{0.9, 5, 0, 0.8}))
+	program := lmi.New()
+	p := program.Symmetric("P", 2)
+	program.Positive("storage", p.Of(x))
+	program.Positive("decrease", p.Of(x).Sub(p.Of(next)))
+
+	point, err := program.Find(ctx, lmi.Solver{Session: session}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(program.Prove(point))
+	fmt.Println(program.Prove(lmi.Point{"P": {1, 0, 1}}))
+	// Output:
+	// <nil>
+	// the decrease inequality does not hold with a margin above rounding
+}

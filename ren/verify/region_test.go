@@ -1,0 +1,158 @@
+package verify
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/reins/reins/ren/network"
+)
+
+// onBoundary returns a random point of the boundary.
+func (r *Region) onBoundary(rng *rand.Rand) []float64 {
+	direction := gaussian(rng, len(r.Centre))
+	level := r.level(floats.AddTo(make([]float64, len(direction)), r.Centre, direction))
+	return floats.AddScaledTo(direction, r.Centre, 1/math.Sqrt(level), direction)
+}
+
+// swing is a step of the example pendulum, written without the loop's matrices.
+func swing(x []float64, u float64) []float64 {
+	return []float64{x[0] + 0.02*x[1], x[1] + 0.02*(9.81*math.Sin(x[0])-0.5*x[1]+u)}
+}
+
+func torque(f *Feedback, x []float64) float64 {
+	return min(max(f.Controller.Apply(x)[0], -f.UMax[0]), f.UMax[0])
+}
+
+// requireAttraction runs from the boundary; newRun returns the steps of one run.
+func requireAttraction(t *testing.T, r *Region, newRun func(*rand.Rand) func(x []float64) []float64) {
+	t.Helper()
+	rng := rand.New(rand.NewPCG(2, 2))
+	for range 40 {
+		x, step := r.onBoundary(rng), newRun(rng)
+		for range 2000 {
+			x = step(x)
+		}
+		if !(floats.Distance(x, r.Centre, 2) < 1e-6) {
+			t.Fatalf("a run ends at %v, not at %v", x, r.Centre)
+		}
+	}
+}
+
+func TestSearchBeatsEveryFixedBox(t *testing.T) {
+	f := sample[*Feedback](t, "roa", "pendulum.yaml")
+	searched := mustCertify(t, "roa", f, Options{})
+	for _, f.Box = range []float64{0.05, 0.2, 0.4, 0.6, 0.8, 2} {
+		if r := attempt(t, "roa", f, Options{}); r.Bound < searched.Bound || f.Box == 2 && r.Certified {
+			t.Errorf("the box %g gives %v, and the search %v", f.Box, r.Bound, searched.Bound)
+		}
+	}
+	requireAttraction(t, searched.Region, func(*rand.Rand) func([]float64) []float64 {
+		return func(x []float64) []float64 { return swing(x, torque(f, x)) }
+	})
+}
+
+func TestRegionsHoldUnderTheirUncertainty(t *testing.T) {
+	input := Uncertainty{Bq: Matrix{{0}, {0.02}}, Dpu: Matrix{{1}}}
+	with := func(kind UncertaintyType, lower, upper, gain float64) func(*Feedback) {
+		u := input
+		u.Type, u.Lower, u.Upper, u.Gain = kind, lower, upper, gain
+		return func(f *Feedback) { f.Uncertainty = []Uncertainty{u} }
+	}
+	// Each actuator is given the inputs so far, latest last.
+	cases := map[string]struct {
+		describe func(*Feedback)
+		actuator func(u []float64, rng *rand.Rand) float64
+	}{
+		"delay":  {func(f *Feedback) { f.MaxDelay = 1 }, func(u []float64, rng *rand.Rand) float64 { return u[len(u)-1-rng.IntN(2)] }},
+		"sector": {with(SectorBounded, -0.2, 0.2, 0), func(u []float64, rng *rand.Rand) float64 { return u[len(u)-1] * (0.8 + 0.1*rng.Float64()) }},
+		"slope":  {with(SlopeRestricted, -0.2, 0.2, 0), func(u []float64, _ *rand.Rand) float64 { return u[len(u)-1] - 0.2*math.Sin(u[len(u)-1]) }},
+		"gain":   {with(GainBounded, 0, 0, 0.2), func(u []float64, _ *rand.Rand) float64 { return u[len(u)-1] - 0.2*math.Abs(u[len(u)-2]) }},
+		"lti":    {with(LTI, 0, 0, 0.2), func(u []float64, _ *rand.Rand) float64 { return u[len(u)-1] - 0.2*u[len(u)-2] }},
+	}
+	bounds := map[string]float64{}
+	for name, c := range cases {
+		f := sample[*Feedback](t, "roa", "pendulum.yaml")
+		f.Box = 0.3
+		nominal := mustCertify(t, "roa", f, Options{}).Bound
+		c.describe(f)
+		r := mustCertify(t, "roa", f, Options{})
+		if bounds[name] = r.Bound; r.Bound < nominal*(1-1e-4) {
+			t.Errorf("%s: %v is better than %v with no uncertainty", name, r.Bound, nominal)
+		}
+		requireAttraction(t, r.Region, func(rng *rand.Rand) func([]float64) []float64 {
+			inputs := []float64{0}
+			return func(x []float64) []float64 {
+				inputs = append(inputs, torque(f, x))
+				return swing(x, c.actuator(inputs, rng))
+			}
+		})
+	}
+	if bounds["slope"] > bounds["sector"]*(1+1e-4) || bounds["lti"] > bounds["gain"]*(1+1e-4) {
+		t.Errorf("knowing more made a region smaller: %v", bounds)
+	}
+}
+
+func TestBiasesMoveTheEquilibrium(t *testing.T) {
+	for _, kind := range []network.Kind{network.Tanh, network.Sigmoid, network.ReLU} {
+		f := sample[*Feedback](t, "roa", "pendulum.yaml")
+		hidden, last := &f.Controller.Layers[0], &f.Controller.Layers[1]
+		hidden.Activation.Kind, hidden.B = kind, []float64{0.3, 0.2, -0.25, 0.1}
+		last.W.Scale(map[network.Kind]float64{network.Tanh: 1, network.Sigmoid: 4, network.ReLU: 1}[kind], last.W)
+		last.B = []float64{0.5 - f.Controller.Apply([]float64{0, 0})[0]}
+		r := mustCertify(t, "roa", f, Options{})
+		if angle := r.Region.Centre[0]; angle < 0.01 || r.Bound > 200 {
+			t.Errorf("%s: the equilibrium is at %v and the trace is %v", kind, angle, r.Bound)
+		}
+		requireAttraction(t, r.Region, func(*rand.Rand) func([]float64) []float64 {
+			return func(x []float64) []float64 { return swing(x, torque(f, x)) }
+		})
+	}
+}
+
+func TestNoEquilibriumIsNotCertified(t *testing.T) {
+	f := sample[*Feedback](t, "roa", "pendulum.yaml")
+	f.Controller.Layers[1].B = []float64{100}
+	if r := attempt(t, "roa", f, Options{}); r.Certified || !strings.Contains(r.Reason, "equilibrium") {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestRENAsThePlant(t *testing.T) {
+	plant := sample[*REN](t, "wellposed", "ren.json").Model
+	plant.Ax.Set(1, 0, 2) // now it falls over
+	f := sample[*Feedback](t, "roa", "pendulum.yaml")
+	f = &Feedback{Plant: plant, Controller: f.Controller, UMax: Vector{3}}
+	f.Controller.Layers[1].W.Scale(0.3, f.Controller.Layers[1].W)
+	region := mustCertify(t, "roa", f, Options{}).Region
+	s, rng := newSimulator(plant), rand.New(rand.NewPCG(3, 3))
+	for range 500 {
+		x := region.onBoundary(rng)
+		if err := s.Step(x, x, []float64{torque(f, x)}); err != nil || region.level(x) > 1 {
+			t.Fatalf("a step from the boundary reaches the level %v: %v", region.level(x), err)
+		}
+	}
+	if region.P.Trace() > 10 {
+		t.Errorf("the region is needlessly small: trace %v", region.P.Trace())
+	}
+}
+
+func TestInvariantUnderPerceptionErrors(t *testing.T) {
+	for _, perception := range []Perception{{NoiseBound: 0.03}, {NoiseGain: 0.05, EBound: 1}, {NoiseBound: 0.01, NoiseGain: 0.1, E: Matrix{{1, 0}}, EBound: 0.5}} {
+		f := sample[*Feedback](t, "roa", "pendulum.yaml")
+		f.Perception, f.Box = perception, 0.5
+		region, rng := mustCertify(t, "invariant", f, Options{}).Region, rand.New(rand.NewPCG(4, 4))
+		for range 5000 {
+			x, seen := region.onBoundary(rng), gaussian(rng, 2)
+			source := floats.Norm(x[:2-len(f.E)], 2)
+			resize(seen, math.Hypot(f.NoiseBound, f.NoiseGain*source))
+			floats.Add(seen, x)
+			if level := region.level(swing(x, torque(f, seen))); level > 1 {
+				t.Fatalf("%+v: a step from the boundary reaches the level %v", perception, level)
+			}
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/ren/network"
+	"github.com/reins/reins/ren/qc"
+)
+
+var plainReLU = network.Activation{Kind: network.ReLU}
+
+func randomLoop(rng *rand.Rand, activation network.Activation, m int) *Loop {
+	const nx, nd, ne = 2, 2, 1
+	return &Loop{
+		Activation: activation,
+		A:          randomRows(rng, nx, nx, 0.3), B1: randomRows(rng, nx, m, 0.15), B2: randomRows(rng, nx, nd, 1),
+		C1: randomRows(rng, m, nx, 0.7), D11: randomRows(rng, m, m, 0.1), D12: randomRows(rng, m, nd, 1),
+		C2: randomRows(rng, ne, nx, 1), D21: randomRows(rng, ne, m, 0.7), D22: randomRows(rng, ne, nd, 0.3),
+	}
+}
+
+func TestRicherClassesAreNeverWorse(t *testing.T) {
+	activations := []network.Activation{plainReLU, {Kind: network.Leaky, Alpha: 0.9, Beta: -0.3}, network.MaxMin(), plainReLU}
+	for seed := range uint64(8) {
+		l := randomLoop(rand.New(rand.NewPCG(seed, 1)), activations[seed%4], 4+2*int(seed/4))
+		for _, property := range []string{"gain", "rate"}[:2-seed/4] {
+			last := math.NaN()
+			for _, class := range qc.Classes() {
+				r := attempt(t, property, l, Options{Method: string(class)})
+				if !math.IsNaN(last) && !(r.Bound <= last*(1+1e-4)) {
+					t.Errorf("seed %d: %s by %s is %v, after %v", seed, property, class, r.Bound, last)
+				}
+				last = r.Bound
+			}
+		}
+	}
+}
+
+func TestTriplesAreCompleteOnThreeNeurons(t *testing.T) {
+	l := &Loop{
+		Activation: plainReLU, A: Matrix{{0.5}}, B1: Matrix{{0.18, 0.27, 0}}, B2: Matrix{{-0.1, -0.3}}, C1: Matrix{{-2}, {-0.6}, {2.1}},
+		D12: Matrix{{0.3, 3.9}, {-0.2, -1.6}, {0.8, -0.5}}, C2: Matrix{{0.8}}, D21: Matrix{{0.5, -0.8, 0.5}},
+	}
+	gain := func(method string) float64 { return mustCertify(t, "gain", l, Options{Method: method}).Bound }
+	if relu, triples, complete := gain("relu"), gain("triples"), gain("complete"); triples > 0.97*relu || math.Abs(triples/complete-1) > 1e-5 {
+		t.Errorf("relu %v, triples %v, complete %v", relu, triples, complete)
+	}
+}
+
+// The simulator works on the rewritten loop, so this one is separate: it runs
+// the loop as it was given, with its own activation.
+func TestGainHoldsForTheLoopAsGiven(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 5))
+	for _, activation := range []network.Activation{
+		{Kind: network.Tanh}, {Kind: network.Leaky, Alpha: -0.3, Beta: 0.6}, {Kind: network.Householder, H: []float64{1, 2, -2}},
+	} {
+		l := randomLoop(rng, activation, 3)
+		l.A = Matrix{{0.3, 0.2}, {-0.2, 0.1}}
+		r := mustCertify(t, "gain", l, Options{})
+		p, worst := symmetricOf(r.Certificate.Witness["P"], 2), 0.0
+		storage := (&Region{Centre: make([]float64, 2), P: p}).level
+		for range 3000 {
+			x, d, w := gaussian(rng, 2), gaussian(rng, 2), make([]float64, 3)
+			affine := func(rows int, ofX, ofW, ofD Matrix) []float64 {
+				y := make([]float64, rows)
+				addProduct(y, ofX, x)
+				addProduct(y, ofW, w)
+				addProduct(y, ofD, d)
+				return y
+			}
+			for range 60 {
+				activation.Apply(w, affine(3, l.C1, l.D11, l.D12))
+			}
+			e := affine(1, l.C2, l.D21, l.D22)[0]
+			worst = max(worst, (storage(affine(2, l.A, l.B1, l.B2))+e*e)/(storage(x)+r.Bound*r.Bound*(d[0]*d[0]+d[1]*d[1])))
+		}
+		if worst > 1 || worst < 0.3 {
+			t.Errorf("%v: a step uses %v of what the certificate allows", activation, worst)
+		}
+	}
+}
+
+func TestScalarLoopHasItsKnownFigures(t *testing.T) {
+	// x₊ = x/2 + relu(x)/4 + d is linear with the pole 3/4 while x > 0.
+	l := &Loop{Activation: plainReLU, A: Matrix{{0.5}}, B1: Matrix{{0.25}}, B2: Matrix{{1}}, C1: Matrix{{1}}, C2: Matrix{{1}}}
+	for property, want := range map[string]float64{"gain": 4, "rate": 0.75, "margin": 2} {
+		for _, lift := range []int{1, 3} {
+			got := mustCertify(t, property, l, Options{Lift: lift}).Bound
+			if safe := got > want == (property != "margin"); !safe || math.Abs(got/want-1) > 1e-4 {
+				t.Errorf("%s with a lift of %d is %v, want %v", property, lift, got, want)
+			}
+		}
+	}
+}
+
+func TestGainDoesNotDependOnUnits(t *testing.T) {
+	l := sample[*Loop](t, "gain", "loop.yaml")
+	want := mustCertify(t, "gain", l, Options{Lift: 2}).Bound * 1e3
+	// The second state is in units of 1e-4, the first neuron 1e3, d 1e5 and e 1e2.
+	l.A[1][0], l.A[0][1] = l.A[1][0]*1e4, l.A[0][1]/1e4
+	l.B1 = Matrix{{l.B1[0][0] * 1e3, l.B1[0][1]}, {l.B1[1][0] * 1e7, l.B1[1][1] * 1e4}}
+	l.C1 = Matrix{{l.C1[0][0] / 1e3, l.C1[0][1] / 1e7}, {l.C1[1][0], l.C1[1][1] / 1e4}}
+	l.B2, l.C2 = Matrix{{0}, {1e9}}, Matrix{{1e-2, 0}}
+	if got := mustCertify(t, "gain", l, Options{Lift: 2}).Bound; math.Abs(got/want-1) > 1e-4 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// Here solvers return points that are nearly feasible, though none is.
+func TestNearFeasibilityIsNotCertified(t *testing.T) {
+	l := &Loop{Activation: plainReLU, A: Matrix{{0.5, 0}, {1, 0}}, B1: Matrix{{100}, {0}}, B2: Matrix{{1}, {0}}, C1: Matrix{{-2, -0.92}}, C2: Matrix{{1, 0}}}
+	for _, class := range qc.Classes() {
+		for _, property := range []string{"rate", "gain"} {
+			if r := attempt(t, property, l, Options{Method: string(class), Lift: 3}); r.Certified || strings.Contains(r.Reason, "unstable") {
+				t.Errorf("%s by %s: %+v", property, class, r)
+			}
+		}
+	}
+}
+
+func TestWellPosedness(t *testing.T) {
+	ring := func(m int, weight float64) Matrix {
+		d := randomRows(rand.New(rand.NewPCG(0, 0)), m, m, 0)
+		for i := range d {
+			d[i][(i+1)%m] = weight
+		}
+		return d
+	}
+	for _, c := range []struct {
+		name string
+		d11  Matrix
+		want bool
+	}{
+		{"feedforward", Matrix{{0, 0, 50}, {9, 0, 9}, {0, 0, 0}}, true},
+		{"positive minors with no diagonal multiplier", ring(3, -3), true},
+		{"a unit loop", Matrix{{1}}, false},
+		{"positive determinant and a negative minor", Matrix{{2, 0}, {0, 2}}, false},
+		{"a negative minor of order 2", ring(2, 1.5), false},
+		{"a large weak ring", ring(20, 0.9), true},
+		{"a large strong ring", ring(20, 1.1), false},
+	} {
+		m, rng := len(c.d11), rand.New(rand.NewPCG(1, 1))
+		l := &Loop{Activation: plainReLU, A: Matrix{{0.5}}, B1: randomRows(rng, 1, m, 1e-4), C1: randomRows(rng, m, 1, 0.1), D11: c.d11}
+		method := map[bool]string{true: "complete", false: "sector"}[m < 4]
+		if r := attempt(t, "rate", l, Options{Method: method}); r.Certified != c.want || !c.want && r.Reason != errIllPosed.Error() {
+			t.Errorf("%s: certified is %v: %s", c.name, r.Certified, r.Reason)
+		}
+	}
+}
+
+// liar claims that the origin is optimal.
+type liar struct{ backends.Session }
+
+func (liar) Solve(_ context.Context, p *conic.Problem, _ backends.Options) (*conic.Solution, error) {
+	return &conic.Solution{Stop: conic.StopConverged, Claim: conic.Optimal, X: make([]float64, len(p.Q)), Y: make([]float64, len(p.B))}, nil
+}
+
+func TestASolversWordCertifiesNothing(t *testing.T) {
+	for _, property := range []string{"gain", "rate"} {
+		r, err := Certify(t.Context(), liar{native(t)}, property, sample[*Loop](t, property, "loop.yaml"), Options{})
+		if err != nil || r.Certified {
+			t.Errorf("%s: %+v, %v", property, r, err)
+		}
+	}
+}
+
+func TestCancellationIsAnError(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for property, name := range map[string]string{"gain": "loop.yaml", "margin": "loop.yaml", "roa": "pendulum.yaml", "nonexpansive": "ren.json"} {
+		if _, err := Certify(ctx, native(t), property, sample[Problem](t, property, name), Options{}); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: %v", property, err)
+		}
+	}
+}
