@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/modeling"
 )
@@ -26,9 +25,15 @@ const (
 // Minimize returns a point that [Program.Prove] accepts and that nearly minimises
 // the sum of some unknowns. If ctx ends, it returns the best that it has proved.
 func (p *Program) Minimize(ctx context.Context, solver Solver, cost []Unknown) (Point, error) {
-	d := descent{search: p.newSearch(solver), cost: cost, margin: firstMargin}
+	return p.MinimizeBelow(ctx, solver, cost, math.Inf(1))
+}
+
+// MinimizeBelow is Minimize for a caller who has no use for a cost at or above the
+// ceiling. It gives up as soon as it sees that there is none clearly below.
+func (p *Program) MinimizeBelow(ctx context.Context, solver Solver, cost []Unknown, ceiling float64) (Point, error) {
+	d := descent{search: p.newSearch(solver), cost: cost, ceiling: ceiling, margin: firstMargin}
 	err := d.run(ctx)
-	if d.best == nil {
+	if d.total(d.best) >= ceiling {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
 	return p.point(d.best), nil
@@ -37,9 +42,10 @@ func (p *Program) Minimize(ctx context.Context, solver Solver, cost []Unknown) (
 // descent is the state of [Program.Minimize].
 type descent struct {
 	*search
-	cost   []Unknown
-	margin float64
-	best   []float64 // the cheapest proved point
+	cost    []Unknown
+	ceiling float64
+	margin  float64
+	best    []float64 // the cheapest proved point
 }
 
 // run optimises until the answer is both proved and accurate. After one that is
@@ -129,21 +135,33 @@ func (d *descent) nearBest() func(*model) modeling.Scalar {
 // optimise solves with the margin, and reports whether the cost is then close to
 // the optimum with none. It returns nil if the solver has no point.
 func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool, err error) {
-	values, solution, err := d.solve(ctx, false, func(m *model) {
-		m.require(modeling.Const(d.margin))
+	var last *model
+	pose := func(m *model) {
 		cost, _ := d.scaledCost(m)
+		m.require(modeling.Const(d.margin))
 		m.Minimize(cost)
-	}, func(*modeling.Solution) bool { return true })
-	if values == nil {
+		last = m
+	}
+	// The optimum on a working set is a lower bound.
+	promising := func(solution *modeling.Solution) bool {
+		_, unit := d.scaledCost(last)
+		return !d.accurate(last, solution) || (solution.Objective+acceptableLoss/4*math.Abs(solution.Objective))*unit < d.ceiling
+	}
+	values, solution, err := d.solve(ctx, false, pose, promising)
+	switch {
+	case values == nil:
 		return nil, false, err
+	case !promising(solution):
+		return nil, false, ErrNotFound
 	}
 	values[One] = 1
-	price := 1 + floats.Sum(solution.Dual("scalars"))
-	for _, z := range solution.Result.Z {
-		price += mat.Trace(z)
-	}
-	loss := d.margin*price + math.Abs(solution.Objective-solution.DualObjective)
-	return values, solution.Status.Answered() && loss <= acceptableLoss*math.Abs(solution.Objective), nil
+	return values, d.accurate(last, solution), nil
+}
+
+// accurate reports whether the margin, at its price, and the gap cost little.
+func (d *descent) accurate(m *model, solution *modeling.Solution) bool {
+	loss := d.margin*(1+floats.Sum(m.prices(solution))) + math.Abs(solution.Objective-solution.DualObjective)
+	return solution.Status.Answered() && loss <= acceptableLoss*math.Abs(solution.Objective)
 }
 
 // retreat moves from a point that could not be proved toward one that was, and

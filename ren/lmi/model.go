@@ -95,6 +95,21 @@ func (m *model) require(margin modeling.Scalar) {
 	}
 }
 
+// prices returns the trace of the dual of each inequality, or NaN if it has none.
+func (m *model) prices(solution *modeling.Solution) []float64 {
+	scalars, matrices := solution.Dual("scalars"), solution.Result.Z
+	prices := slices.Repeat([]float64{math.NaN()}, len(m.forms))
+	for i, form := range m.forms {
+		switch {
+		case form.Order() == 1 && len(scalars) > 0:
+			prices[i], scalars = scalars[0], scalars[1:]
+		case form.Order() > 1 && len(matrices) > 0 && matrices[0] != nil:
+			prices[i], matrices = mat.Trace(matrices[0]), matrices[1:]
+		}
+	}
+	return prices
+}
+
 // solve returns the last values, with those that the model has replaced by the
 // solver's and clipped to their signs. It returns nil if the solver has no point.
 func (m *model) solve(ctx context.Context, s Solver, last []float64) ([]float64, *modeling.Solution, error) {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/reins/reins/internal/parallel"
 	"github.com/reins/reins/modeling"
 )
@@ -16,16 +18,17 @@ const batch = 16
 // search is a program with the working set of inequalities that the solver is
 // given, and the scale on which it sees them.
 type search struct {
-	program *Program
-	solver  Solver
-	scaling scaling
-	working []int     // conditions
-	waiting []int     // the cones that are not in the working set
-	values  []float64 // the last point, which holds the weights of those cones
+	program  *Program
+	solver   Solver
+	scaling  scaling
+	working  []int // conditions
+	waiting  []int // the cones that are not in the working set
+	released map[int]bool
+	values   []float64 // the last point, which holds the weights of those cones
 }
 
 func (p *Program) newSearch(solver Solver) *search {
-	s := &search{program: p, solver: solver, scaling: p.uniformScaling(), values: make([]float64, len(p.nonneg))}
+	s := &search{program: p, solver: solver, scaling: p.uniformScaling(), released: map[int]bool{}, values: make([]float64, len(p.nonneg))}
 	for k, c := range p.conditions {
 		if c.onCone {
 			s.waiting = append(s.waiting, k)
@@ -54,6 +57,19 @@ func (s *search) solve(ctx context.Context, homogeneous bool, pose func(*model),
 		s.values = values
 		if ctx.Err() != nil || !promising(solution) || !s.recruit() {
 			return slices.Clone(values), solution, nil
+		}
+		s.release(m.prices(solution))
+	}
+}
+
+// release lets cones wait again if their prices show that they do not bind. None
+// is released twice, so the search ends.
+func (s *search) release(prices []float64) {
+	const idle = 1e-5 // of the highest price
+	highest := floats.Max(prices)
+	for i, price := range slices.Backward(prices) {
+		if k := s.working[i]; s.program.conditions[k].onCone && price < idle*highest && !s.released[k] {
+			s.working, s.waiting, s.released[k] = slices.Delete(s.working, i, i+1), append(s.waiting, k), true
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"github.com/reins/reins/backends"
@@ -22,13 +23,14 @@ func Gain(ctx context.Context, session backends.Session, l *Loop, o Options) (*R
 	}
 	solver := o.solver(session)
 	r, witness, err := a.certify(ctx, solver, "gain", func(a loopAnalysis, toBeat float64) (float64, lmi.Point, error) {
+		ceiling := toBeat * toBeat
+		if math.IsNaN(toBeat) {
+			ceiling = math.Inf(1)
+		}
 		program, g := a.gain()
-		witness, err := program.Minimize(ctx, solver, []lmi.Unknown{g})
+		witness, err := program.MinimizeBelow(ctx, solver, []lmi.Unknown{g}, ceiling)
 		if err != nil {
 			return 0, nil, err
-		}
-		if gainOf(witness) >= toBeat {
-			return 0, nil, lmi.ErrNotFound
 		}
 		return gainOf(witness), witness, nil
 	})
