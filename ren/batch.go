@@ -25,31 +25,44 @@ func (m *Model) inBatches(rows int, do func(e *Evaluator, from, to int)) {
 	})
 }
 
-// SolveBatch solves the implicit layer at many points, on all cores. Each row of
-// points is (z, x, u, 1). Its z is a first guess, which may be zero, and is
-// replaced by the solution.
+// SolveBatch is Evaluator.SolveBatch on all cores. The result does not depend on their number.
 func (m *Model) SolveBatch(points *mat.Dense) error {
 	all := dense.Matrix(points.RawMatrix())
 	failures := make([]error, all.Rows/batchLength+1)
 	m.inBatches(all.Rows, func(e *Evaluator, from, to int) {
-		batch := all.Slice(from, to, 0, all.Cols)
-		if e.layer.structure == full {
-			failures[from/batchLength] = e.solveEach(batch)
-		} else {
-			failures[from/batchLength] = e.solveTogether(batch)
-		}
+		failures[from/batchLength] = e.solveBatch(all.Slice(from, to, 0, all.Cols))
 	})
 	return cmp.Or(failures...)
 }
 
-func (e *Evaluator) solveEach(points dense.Matrix) error {
+// SolveBatch solves the implicit layer at many points, which for a triangular Wv
+// is several times quicker than one by one. Each row of points is (z, x, u, 1).
+// Its z is a first guess, which may be zero, and is replaced by the solution.
+// Call Solve again before any other method.
+func (e *Evaluator) SolveBatch(points *mat.Dense) error {
+	all := dense.Matrix(points.RawMatrix())
+	for from := 0; from < all.Rows; from += batchLength {
+		if err := e.solveBatch(all.Slice(from, min(all.Rows, from+batchLength), 0, all.Cols)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Evaluator) solveBatch(points dense.Matrix) error {
+	const worthGathering = 3
 	q := &e.layer
+	if q.structure != full && points.Rows >= worthGathering {
+		return e.solveTogether(points)
+	}
 	for k := range points.Rows {
 		z := points.Row(k)[:e.nz]
 		dense.MulVec(dense.Trans, 1, e.drive, points.Row(k)[e.nz:], 0, q.c)
-		copy(q.now.v, q.c)
-		dense.MulVec(dense.NoTrans, 1, q.wv, z, 1, q.now.v)
-		q.newton.valid = false // it belongs to an unrelated point
+		if q.structure == full {
+			copy(q.now.v, q.c)
+			dense.MulVec(dense.NoTrans, 1, q.wv, z, 1, q.now.v)
+			q.newton.valid = q.newton.valid && points.Rows == 1 // otherwise it is of an unrelated point
+		}
 		if err := q.solve(); err != nil {
 			return err
 		}
@@ -62,9 +75,6 @@ func (e *Evaluator) solveEach(points dense.Matrix) error {
 // all points at a time, which vectorises where a single point cannot.
 func (e *Evaluator) solveTogether(points dense.Matrix) error {
 	n := points.Rows
-	if e.byNeuron == nil {
-		e.byNeuron = make([]float64, e.nz*batchLength)
-	}
 	z := dense.Matrix{Rows: e.nz, Cols: n, Stride: n, Data: e.byNeuron[:e.nz*n]}
 	dense.Gemm(dense.Trans, dense.Trans, 1, e.drive, points.Slice(0, n, e.nz, points.Cols), 0, z)
 	if !(dense.Dot(z.Data, z.Data) <= math.MaxFloat64) {

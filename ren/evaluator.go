@@ -29,7 +29,7 @@ func NewEvaluator(m *Model) *Evaluator {
 		nx: nx, nu: nu, nz: nz, h: m.H,
 		layer: newEquilibrium(m.Activation, joinColumns(m.Wv)),
 		drive: dense.New(n-nz, nz), results: dense.New(nx+ny, n),
-		point: make([]float64, n), gains: make([]float64, max(nx, ny)*nz),
+		point: make([]float64, n), gains: make([]float64, max(nx, ny)*nz), byNeuron: make([]float64, nz*batchLength),
 	}
 	e.point[n-1] = 1
 	dense.Transpose(e.drive, joinColumns(m.Av, m.Bv, column(m.BiasV)))

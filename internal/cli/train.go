@@ -190,7 +190,7 @@ type trainResult struct {
 	Step            float64 `json:"step"`
 	Loss            string  `json:"loss"`
 	Segment         int     `json:"segment,omitzero"`
-	Prior           float64 `json:"prior"`
+	Prior           string  `json:"prior"`
 	Candidates      int     `json:"candidates"`
 	Iterations      int     `json:"iterations"`
 	Interrupted     bool    `json:"interrupted"`
@@ -227,7 +227,7 @@ func (r trainResult) summarize(w io.Writer) {
 	if g := r.guarantee; g != nil && g.Rate != 1 {
 		fmt.Fprintf(w, ", ρ = %g", g.Rate)
 	}
-	fmt.Fprintf(w, "\nsearch\tbest of %s on held-out samples; prior %g, %s\n", countOf(r.Candidates, "candidate"), r.Prior, countOf(r.Iterations, "step"))
+	fmt.Fprintf(w, "\nsearch\tbest of %s on held-out samples; %s prior, %s\n", countOf(r.Candidates, "candidate"), r.Prior, countOf(r.Iterations, "step"))
 	fmt.Fprintf(w, "validation NRMSE\t%.3g (%s", r.ValidationNRMSE, r.Loss)
 	if r.Segment > 0 {
 		fmt.Fprintf(w, ", up to %d samples", r.Segment)

@@ -16,6 +16,7 @@ type builder struct {
 	Class
 	*tape
 	parameters []int // their places
+	factor     factor
 }
 
 // free returns a matrix of new parameters on the given pattern. They begin at
@@ -36,6 +37,15 @@ func (b *builder) free(rows, cols int, p pattern, start ...expr) expr {
 
 func (b *builder) matrix(rows, cols int) expr { return b.free(rows, cols, everywhere) }
 
+// square returns XX' for a new lower triangular X that begins at start.
+func (b *builder) square(start expr) expr {
+	b.factor.first = len(b.parameters)
+	x := b.free(start.rows, start.rows, lower, start)
+	square := b.mul(x, x.transposed())
+	b.factor.square = b.store(square)
+	return square
+}
+
 // wellPosed returns the weights of a class without a guarantee. A triangular Wv
 // needs no constraint; a full one is (0.9 I - XX' - Z + Z')/β, proved by Λ = I.
 func (b *builder) wellPosed() expr {
@@ -44,8 +54,8 @@ func (b *builder) wellPosed() expr {
 	if b.Structure != Full {
 		return b.free(rows, cols, b.Varies)
 	}
-	x := b.free(nz, nz, lower, eye(nz).times(math.Sqrt(wellPosedBound)))
-	wv := eye(nz).times(wellPosedBound).minus(b.mul(x, x.transposed())).minus(b.free(nz, nz, strictlyLower).skew())
+	square := b.square(eye(nz).times(math.Sqrt(wellPosedBound)))
+	wv := eye(nz).times(wellPosedBound).minus(square).minus(b.free(nz, nz, strictlyLower).skew())
 	return stack(beside(wv.times(1/b.Activation.MaxSlope()), b.matrix(nz, cols-nz)), b.matrix(rows-nz, cols))
 }
 
@@ -91,8 +101,7 @@ func (b *builder) implicitForm() (implicit, error) {
 	nz, nx, nu, ny, g := b.Neurons, b.States, b.Inputs, b.Outputs, b.Guarantee
 	n := nz + 2*nx
 	decaying := stack(zeros(nz+nx, n), beside(zeros(nx, nz), eye(nx), zeros(nx, nx))) // starts I+Ax at about 2/3
-	x := b.free(n, n, lower, eye(n).plus(decaying))
-	form := implicit{m: b.mul(x, x.transposed()).plus(eye(n).times(margin)), cBv: b.matrix(nz, nu), cBx: b.matrix(nx, nu)}
+	form := implicit{m: b.square(eye(n).plus(decaying)).plus(eye(n).times(margin)), cBv: b.matrix(nz, nu), cBx: b.matrix(nx, nu)}
 	if !g.HasSupply() {
 		form.outputRows = b.matrix(ny, nz+nx+nu+1)
 		return form, nil

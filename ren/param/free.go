@@ -18,6 +18,7 @@ type Free struct {
 	parameters               []int // their places on the tape
 	start                    []float64
 	weights, lambda, storage slot
+	factor                   factor
 }
 
 // NewFree returns the free parametrisation of a class, at its Start. It refuses,
@@ -37,7 +38,7 @@ func NewFree(c Class) (*Free, error) {
 		}
 		f.weights, f.lambda, f.storage = b.store(weights), b.store(lambda), b.store(storage)
 	}
-	f.parameters = b.parameters
+	f.parameters, f.factor = b.parameters, b.factor
 	for _, place := range f.parameters {
 		f.start = append(f.start, b.value[place])
 	}

@@ -14,7 +14,9 @@ func symmetricFunction(a mat.Matrix, f func(float64) float64) *mat.Dense {
 	symmetric := dense.FromMat(a)
 	dense.Symmetrize(symmetric)
 	var eigen mat.EigenSym
-	eigen.Factorize(mat.NewSymDense(symmetric.Rows, symmetric.Data), true)
+	if !eigen.Factorize(mat.NewSymDense(symmetric.Rows, symmetric.Data), true) {
+		return symmetric.Dense() // it is not finite
+	}
 	values := eigen.Values(nil)
 	for i, x := range values {
 		values[i] = f(x)

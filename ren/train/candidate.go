@@ -10,11 +10,7 @@ import (
 	"github.com/reins/reins/ren/param"
 )
 
-const (
-	initialDamping = 1e-2
-	// leastDecay keeps the weights of a model of noiseless data moderate.
-	leastDecay = 1e-9
-)
+const initialDamping = 1e-2
 
 // candidate is one model in training, which can be paused and resumed.
 type candidate struct {
@@ -43,6 +39,15 @@ func newCandidate(k kind) (*candidate, error) {
 	return c, err
 }
 
+// rank orders the candidates of a race, the least first. In a tie the model with a guarantee wins.
+func (c *candidate) rank() float64 {
+	const unguaranteed = 1.05
+	if c.class.Guarantee == nil {
+		return unguaranteed * c.prior.handicap * c.score.merit()
+	}
+	return c.prior.handicap * c.score.merit()
+}
+
 // weights returns the weights of the best point.
 func (c *candidate) weights() []float64 { return slices.Clone(c.free.Set(c.best)) }
 
@@ -64,27 +69,11 @@ func (c *candidate) objective(p *problem) *objective {
 			if state := i - nz; state >= 0 && state < c.class.States {
 				metric = 1 / (p.change[state] * p.change[state])
 			}
-			o.metric, o.penalty = append(o.metric, metric), append(o.penalty, metric*penaltyOf(i < nz, j < nz, j == cols-1))
+			o.metric, o.penalty = append(o.metric, metric), append(o.penalty, metric*c.prior.precision(i < nz, j < nz, j == cols-1))
 		}
 	}
 	o.centre = make([]float64, rows*cols)
 	return o
-}
-
-// penaltyOf weighs the decay of one weight. Feedback among neurons and large
-// weights on them, which cancel, are what loosen the relaxations of planning.
-func penaltyOf(intoNeuron, fromNeuron, bias bool) float64 {
-	switch {
-	case intoNeuron && fromNeuron:
-		return knob("PWV", 4)
-	case fromNeuron:
-		return knob("PWX", 1)
-	case intoNeuron && !bias:
-		return knob("PAV", 1)
-	case intoNeuron:
-		return knob("PBV", 0.1)
-	}
-	return knob("PLIN", 0.01)
 }
 
 // imitate moves the candidate to the member of its class whose weights are
@@ -96,6 +85,7 @@ func (c *candidate) imitate(ctx context.Context, weights, change []float64) {
 		return
 	}
 	const maxSteps, closeEnough = 60, 1e-8
+	const neuronSlack, stateSlack = 0.3, 0.002 // the nearest member is often on the boundary
 	o := c.objective(&problem{change: change})
 	o.decay, o.penalty, o.centre = 1, o.metric, weights
 	m := newMarquardt(o, initialDamping)
@@ -103,6 +93,7 @@ func (c *candidate) imitate(ctx context.Context, weights, change []float64) {
 	for step := 0; step < maxSteps && m.step(ctx) > 1e-3 && o.cost(&m.now) > closeEnough; step++ {
 	}
 	c.best = m.now.point
+	c.free.Retreat(c.best, neuronSlack, stateSlack)
 }
 
 // assign sets the candidate to work on a problem, from its best weights.
@@ -130,24 +121,27 @@ func (c *candidate) advance(ctx context.Context, steps, patience int, stepped fu
 	o := c.objective(c.problem)
 	m := newMarquardt(o, c.damping)
 	o.evaluate(ctx, &m.now, c.now)
-	reference := c.score.validation
+	reference := c.score.merit()
 	for step := 0; ; step++ {
-		if m.now.validation < c.score.validation {
+		if m.now.merit() < c.score.merit() {
 			c.best, c.score = m.now.point, m.now.score
 		}
 		if step > 0 && stepped != nil {
 			stepped()
 		}
-		if m.now.validation < noticeable*reference {
-			reference, c.stale = m.now.validation, 0
+		if m.now.merit() < noticeable*reference {
+			reference, c.stale = m.now.merit(), 0
 		}
 		if c.finished = c.finished || c.stale >= patience || math.IsInf(m.now.loss, 0); c.finished || step == steps || ctx.Err() != nil {
 			break
 		}
 		o.noise = m.now.loss / float64(o.target.Cols)
-		o.decay = knob("FLOOR", leastDecay) + c.prior*o.noise/float64(o.samples)
+		o.decay = c.prior.leastDecay + o.noise/float64(o.samples)
 		c.finished = m.step(ctx) < converged
 		c.iterations++
+		if knob("TRACE", 0) > 0 {
+			println(c.iterations, math.Sqrt(m.now.loss), m.now.validation, m.damping, o.cost(&m.now))
+		}
 		c.stale++
 	}
 	c.now, c.damping = m.now.point, m.damping

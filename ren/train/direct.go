@@ -36,7 +36,7 @@ func newDirectSolver(o *objective) *directSolver {
 	}
 }
 
-func (s *directSolver) prepare() {
+func (s *directSolver) prepare(bend func(dst, direction []float64)) {
 	g := s.gram
 	g.form()
 	s.differentiate()
@@ -62,6 +62,13 @@ func (s *directSolver) prepare() {
 	s.applyChain(s.half, g.weights)
 	dense.Transpose(s.transposed, s.half)
 	s.applyChain(s.curvature, s.transposed)
+	direction, column := make([]float64, len(s.chain)), make([]float64, len(s.chain))
+	for j := 0; j < len(direction) && bend != nil; j++ {
+		direction[j] = 1
+		bend(column, direction)
+		direction[j] = 0
+		dense.Axpy(1, column, s.curvature.Row(j))
+	}
 }
 
 // differentiate fills s.chain. It is sparse: most parameters move few weights.

@@ -29,9 +29,9 @@ type Result struct {
 	Loss       Loss
 	Segment    int // the length of the free runs, or 0
 	Structure  param.Structure
-	Prior      float64 // the strength of the weight decay
-	Candidates int     // the number of models tried
-	Iterations int     // the steps that this one took
+	Prior      string // on the weights: weak, light, firm or smooth
+	Candidates int    // the number of models tried
+	Iterations int    // the steps that this one took
 	// Interrupted says that the context ended first. The model is the best so far.
 	Interrupted bool
 }
@@ -45,22 +45,24 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	}
 	kinds := t.kinds()
 	plan := t.plan(kinds)
-	t.meter.planned = plan.raceSteps(len(kinds)*plan.restarts) + plan.finalSteps
-	winner, err := t.search(ctx, kinds, plan)
+	t.meter.planned = plan.raceSteps(len(kinds)*plan.restarts) + plan.finalists*plan.finalSteps
+	field, err := t.search(ctx, kinds, plan)
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Loss: OneStep, Structure: winner.class.Structure, Prior: winner.prior, Candidates: t.tried}
+	r := &Result{Loss: OneStep, Candidates: t.tried}
 	if t.guarantee != nil && ctx.Err() == nil {
-		r.Sacrifice = t.sacrifice(ctx, winner, plan)
+		r.Sacrifice = t.sacrifice(ctx, field[0], plan)
 	}
-	if longest := t.samples.longestRecord(); !t.problem.freeRun && (t.Loss == FreeRun || t.Loss == "" && longest >= shortestSegment) {
-		winner = t.lengthen(ctx, winner, plan)
+	if !t.problem.freeRun && (t.Loss == FreeRun || t.Loss == "" && longest(t.samples.records) >= shortestSegment) {
+		field[0] = t.lengthen(ctx, field[0], plan)
 	}
-	if r.ValidationNRMSE = winner.score.validation; winner.problem.freeRun {
+	if field[0].problem.freeRun {
 		r.Loss, r.Segment = FreeRun, t.segment
-		t.useAllSamples(ctx, winner, plan)
+		each(field, func(_ int, c *candidate) { c.polish(ctx, plan) })
 	}
+	winner := consensus(field)
+	r.ValidationNRMSE, r.Structure, r.Prior = winner.score.validation, winner.class.Structure, winner.prior.name
 	r.Iterations, r.Interrupted = winner.iterations, ctx.Err() != nil
 	r.Model = t.export(winner)
 	if r.Model.Lambda, err = r.Model.Multiplier(); err != nil {
@@ -115,7 +117,7 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 	} else {
 		var err error
 		t.scaling.x = identityUnits(t.Order)
-		if t.linear, t.segment, err = identifyLinear(ctx, s, t.Order, min(cmp.Or(o.Segment, longestSegment), s.longestRecord())); err != nil {
+		if t.linear, t.segment, err = identifyLinear(ctx, s, t.Order, min(cmp.Or(o.Segment, longestSegment), longest(s.records))); err != nil {
 			return nil, err
 		}
 		t.segment = cmp.Or(o.Segment, t.segment)
@@ -138,7 +140,7 @@ func (t *trainer) sacrifice(ctx context.Context, winner *candidate, plan schedul
 	if err != nil || ctx.Err() != nil {
 		return 0
 	}
-	return winner.score.validation / free.score.validation
+	return winner.score.validation / free[0].score.validation
 }
 
 // checkData refuses data from which nothing can be learned, or that is too large.

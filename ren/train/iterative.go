@@ -22,6 +22,7 @@ type iterativeSolver struct {
 	rng      *rand.Rand
 	residual dense.Matrix
 	damping  float64
+	bend     func(dst, direction []float64)
 	// Estimates of the diagonals of the curvature and of the damping metric.
 	curvature, metric []float64
 }
@@ -31,8 +32,9 @@ func newIterativeSolver(o *objective) *iterativeSolver {
 }
 
 // prepare estimates each diagonal of the form A'A by the mean square of A'ξ for random signs ξ.
-func (s *iterativeSolver) prepare() {
+func (s *iterativeSolver) prepare(bend func(dst, direction []float64)) {
 	const probes = 8
+	s.bend = bend
 	sign := func() float64 { return float64(2*s.rng.IntN(2) - 1) }
 	s.curvature, s.metric = make([]float64, s.len()), slices.Repeat([]float64{parameterMetric}, s.len())
 	weights, probe := make([]float64, len(s.penalty)), make([]float64, s.len())
@@ -77,6 +79,11 @@ func (s *iterativeSolver) multiply(v []float64) []float64 {
 		weights[i] += (s.decay*s.penalty[i] + s.damping*s.objective.metric[i]) * d
 	}
 	s.free.Pull(thetaProduct, weights)
+	if s.bend != nil {
+		bent := make([]float64, len(theta))
+		s.bend(bent, theta)
+		dense.Axpy(1, bent, thetaProduct)
+	}
 	dense.Axpy(s.damping*parameterMetric, theta, thetaProduct)
 	dense.Axpy(s.damping*s.startMetric()+s.startDecay(), starts, startsProduct)
 	return product

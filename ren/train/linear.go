@@ -39,13 +39,13 @@ func regressLinear(p *problem) linearModel {
 // withNeurons returns the weights of a member of the class that behaves as l.
 // Its neurons point in random directions and bend at points of the data; with
 // no rng they are left at zero, where training leaves them too.
-func (l linearModel) withNeurons(c param.Class, rng *rand.Rand) []float64 {
-	w, nz := dense.New(c.Shape()), c.Neurons
+func (l linearModel) withNeurons(k kind, rng *rand.Rand) []float64 {
+	w, nz := dense.New(k.class.Shape()), k.class.Neurons
 	w.Slice(nz, w.Rows, nz, w.Cols).CopyFrom(l.weights)
 	for i := 0; i < nz && rng != nil; i++ {
 		direction := w.Row(i)[nz : w.Cols-1]
 		for j := range direction {
-			direction[j] = knob("INIT", 1) * rng.NormFloat64() / math.Sqrt(float64(len(direction)))
+			direction[j] = k.prior.spread * rng.NormFloat64() / math.Sqrt(float64(len(direction)))
 		}
 		w.Set(i, w.Cols-1, -dense.Dot(direction, l.visited.Row(rng.IntN(l.visited.Rows))))
 	}
@@ -142,8 +142,8 @@ func (l linearModel) refine(ctx context.Context, s samples, segment int) (linear
 	class := param.Class{States: nx, Inputs: nu, Neurons: 1, Outputs: s.y.Cols, Activation: ren.Activation{Kind: ren.ReLU}, Structure: param.Explicit}
 	p := freeRunProblem(s, segment).subset(raceSamples / 2)
 	p.change = l.change
-	c, _ := newCandidate(kind{class, 1})
-	c.imitate(ctx, l.tamed(maxGrowth/float64(segment)).withNeurons(class, nil), p.change)
+	c, _ := newCandidate(kind{class, plainPrior("", 1, 1)})
+	c.imitate(ctx, l.tamed(maxGrowth/float64(segment)).withNeurons(c.kind, nil), p.change)
 	c.assign(p)
 	if c.advance(ctx, steps, patience, nil); math.IsInf(c.score.loss, 0) {
 		return l, c.score.loss

@@ -16,7 +16,8 @@ const maxDirect = 1600
 // normalSolver solves (H + damping·D) step = rhs, where H is the Gauss-Newton
 // matrix of an objective at its last linearisation and D is its metric.
 type normalSolver interface {
-	prepare()                  // after each linearisation
+	// prepare follows each linearisation. bend, if not nil, is a further term of H.
+	prepare(bend func(dst, direction []float64))
 	damp(damping float64) bool // reports whether the matrix is positive definite
 	solve(ctx context.Context, rhs []float64) []float64
 }
@@ -45,14 +46,19 @@ func newMarquardt(o *objective, damping float64) *marquardt {
 func (m *marquardt) step(ctx context.Context) float64 {
 	const maxAttempts = 10
 	m.linearise(&m.now)
-	cost, gradient := m.cost(&m.now), m.gradient(&m.now)
-	m.solver.prepare()
+	cost := m.cost(&m.now)
+	gradient, inWeights := m.gradient(&m.now)
+	bend := m.free.Curvature(inWeights)
+	if knob("BEND", 1) == 0 {
+		bend = nil
+	}
+	m.solver.prepare(bend)
 	for attempt := 0; attempt < maxAttempts && ctx.Err() == nil; attempt++ {
 		if m.solver.damp(m.damping) {
 			best, predicted := m.try(ctx, gradient)
 			if fall := cost - m.cost(best); fall > 0 {
 				agreement := 2*fall/predicted - 1
-				m.damping *= max(knob("DOWN", 0.33), 1-agreement*agreement*agreement)
+				m.damping *= max(knob("DOWN", 0.2), 1-agreement*agreement*agreement)
 				m.now, *best = *best, m.now
 				return fall / cost
 			}
@@ -74,11 +80,11 @@ func (m *marquardt) try(ctx context.Context, gradient []float64) (best *evaluati
 	restraint := m.applyMetric(back)
 	predicted = dense.Dot(back, gradient) + m.damping*dense.Dot(back, restraint)
 	move(&m.first, m.now.point, back)
-	for i := 0; i < int(knob("CORR", 1)); i++ {
+	for i := 0; i < int(knob("CORR", 4)); i++ {
 		if !(m.cost(&m.first) < math.Inf(1)) {
 			break
 		}
-		remaining := m.gradient(&m.first)
+		remaining, _ := m.gradient(&m.first)
 		dense.Axpy(m.damping, m.applyMetric(floats.SubTo(back, m.first.point, m.now.point)), remaining)
 		move(&m.corrected, m.first.point, m.solver.solve(ctx, remaining))
 		if !(m.cost(&m.corrected) < m.cost(&m.first)) {

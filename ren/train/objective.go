@@ -75,9 +75,10 @@ func (o *objective) cost(e *evaluation) float64 {
 }
 
 // gradient returns half the gradient at e, as the derivatives at the last
-// linearisation give it. It is exact if that was at e.
-func (o *objective) gradient(e *evaluation) []float64 {
-	gradient, weights := make([]float64, len(e.point)), make([]float64, len(e.weights))
+// linearisation give it. It is exact if that was at e. The second result is
+// the same in the weights.
+func (o *objective) gradient(e *evaluation) (gradient, weights []float64) {
+	gradient, weights = make([]float64, len(e.point)), make([]float64, len(e.weights))
 	thetaGradient, startsGradient := o.split(gradient)
 	o.pull(weights, startsGradient, e.residual)
 	for i, w := range e.weights {
@@ -86,7 +87,7 @@ func (o *objective) gradient(e *evaluation) []float64 {
 	o.free.Pull(thetaGradient, weights)
 	_, starts := o.split(e.point)
 	dense.Axpy(o.startDecay(), starts, startsGradient)
-	return gradient
+	return gradient, weights
 }
 
 // applyMetric returns D·step, where step'D·step is the squared length of a step.

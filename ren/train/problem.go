@@ -40,7 +40,7 @@ func oneStepProblem(s samples, rng *rand.Rand) *problem {
 	}
 	n, nx := len(from), s.x.Cols
 	p := &problem{u: dense.New(n, s.u.Cols), x: dense.New(n, nx), target: dense.New(n, nx+s.y.Cols), heldOut: make([]bool, n)}
-	block := max(1, min(n/50, s.longestRecord()/validationShare))
+	block := max(1, min(n/50, longest(s.records)/validationShare))
 	for i, j := range rng.Perm(n) {
 		k := from[j]
 		copy(p.u.Row(i), s.u.Row(k))
@@ -64,6 +64,7 @@ func oneStepProblem(s samples, rng *rand.Rand) *problem {
 // given length. Held-out samples are simulated with the rest, so they lie in
 // blocks that leave the beginning of each segment to fix its start.
 func freeRunProblem(s samples, length int) *problem {
+	const shortestBlock = 30
 	n, nx := s.u.Rows, s.x.Cols
 	p := &problem{freeRun: true, u: s.u, x: s.x, target: dense.New(n, nx+s.y.Cols), heldOut: make([]bool, n)}
 	p.target.Slice(0, n, 0, nx).CopyFrom(s.x)
@@ -76,7 +77,7 @@ func freeRunProblem(s samples, length int) *problem {
 		}
 	}
 	for _, segment := range p.spans {
-		blocks := validationShare * max(1, segment.len()/int(knob("BLK", 250)))
+		blocks := validationShare * max(1, segment.len()/(validationShare*shortestBlock))
 		for k := range segment.len() {
 			p.heldOut[segment.from+k] = k*blocks/segment.len()%validationShare == validationShare-1
 		}
@@ -131,9 +132,14 @@ func (p *problem) withoutValidation() *problem {
 type score struct {
 	loss       float64 // the mean squared residual of a sample that is not held out
 	validation float64 // the mean over the targets of the RMS residual on those that are
+	training   float64 // the same on the rest
 }
 
-func failedScore() score { return score{math.Inf(1), math.Inf(1)} }
+func failedScore() score { return score{math.Inf(1), math.Inf(1), math.Inf(1)} }
+
+// merit ranks models, the least first. It is the validation error, but a model
+// that fits the other samples worse was lucky, and is held to that.
+func (s score) merit() float64 { return max(s.validation, s.training) }
 
 // score sums the residuals. With nothing held out, validation is on all samples.
 func (p *problem) score(residual dense.Matrix) score {
@@ -154,6 +160,7 @@ func (p *problem) score(residual dense.Matrix) score {
 	checked := int(min(counts[1], 1))
 	for j := range residual.Cols {
 		s.loss += sums.At(0, j) / max(counts[0], 1)
+		s.training += math.Sqrt(sums.At(0, j)/max(counts[0], 1)) / float64(residual.Cols)
 		s.validation += math.Sqrt(sums.At(checked, j)/counts[checked]) / float64(residual.Cols)
 	}
 	if math.IsNaN(s.loss + s.validation) {

@@ -75,7 +75,13 @@ func (r *runner) pull(weights, starts []float64, residual dense.Matrix) {
 					for j := range costate {
 						results[j], costate[j] = costate[j], results[j]
 					}
-					addRows(costate, results, r.slopes.Row(k))
+					slopes := r.slopes.Row(k)
+					for j, sum := range costate {
+						for row, c := range results {
+							sum += c * slopes[row*nx+j]
+						}
+						costate[j] = sum
+					}
 				}
 				addRows(adjoint[:nz], results, r.gains.Row(k))
 			}
@@ -92,12 +98,9 @@ func (r *runner) pull(weights, starts []float64, residual dense.Matrix) {
 }
 
 // addRows adds to dst the rows of a matrix as wide as it, each times its factor.
-// It runs once per sample, on a matrix too small to repay a call to a kernel.
+// It runs once per sample, where the set-up of MulVec would cost more than the sum.
 func addRows(dst, factors, matrix []float64) {
-	for _, c := range factors {
-		for j, a := range matrix[:len(dst)] {
-			dst[j] += c * a
-		}
-		matrix = matrix[len(dst):]
+	for i, c := range factors {
+		dense.Axpy(c, matrix[i*len(dst):(i+1)*len(dst)], dst)
 	}
 }

@@ -107,33 +107,57 @@ func (r *runner) run(ctx context.Context, e *evaluation, starts []float64) {
 
 // simulate stores the features of a free run, and its predictions in e.residual.
 func (r *runner) simulate(ctx context.Context, model *ren.Model, e *evaluation, starts []float64) (ok bool) {
-	const diverged = 1e6
-	nz, measured := r.class.Neurons, r.x.Cols
 	var failed atomic.Bool
-	parallel.For(len(r.shards), func(_, shard int) {
-		evaluator, x := ren.NewEvaluator(model), make([]float64, r.class.States)
-		for i := r.shards[shard].from; i < r.shards[shard].to && !failed.Load(); i++ {
-			copy(x, r.start(starts, i))
-			for k := r.spans[i].from; k < r.spans[i].to; k++ {
-				if !(math.Abs(x[0]) < diverged) || evaluator.Solve(x, r.u.Row(k)) != nil {
-					failed.Store(true)
-					return
-				}
-				phi, predicted := e.features.Row(k), e.residual.Row(k)
-				copy(phi, evaluator.Z())
-				copy(phi[nz:], x)
-				copy(predicted[:measured], x)
-				if r.class.Outputs > 0 {
-					evaluator.Output(predicted[measured:])
-				}
-				evaluator.Next(x)
-			}
-			if ctx.Err() != nil {
-				failed.Store(true)
-			}
+	parallel.For((len(r.spans)+lanes-1)/lanes, func(_, group int) {
+		if failed.Load() || ctx.Err() != nil || !r.simulateGroup(model, e, starts, group*lanes) {
+			failed.Store(true)
 		}
 	})
 	return !failed.Load()
+}
+
+// lanes is the number of segments that are simulated in step with each other,
+// so that the neurons of all are evaluated at once.
+const lanes = 8
+
+func (r *runner) simulateGroup(model *ren.Model, e *evaluation, starts []float64, first int) (ok bool) {
+	const diverged = 1e6
+	nx, nz, measured := r.class.States, r.class.Neurons, r.x.Cols
+	evaluator, w := ren.NewEvaluator(model), reshape(e.weights, e.features.Cols)
+	segments := r.spans[first:min(first+lanes, len(r.spans))]
+	points := dense.New(len(segments), w.Cols)
+	batch := points.Dense()
+	for i, s := range segments {
+		copy(points.Row(i), e.features.Row(s.from))
+		copy(points.Row(i)[nz:], r.start(starts, first+i))
+	}
+	for step := range longest(segments) {
+		if evaluator.SolveBatch(batch) != nil {
+			return false
+		}
+		for i, s := range segments {
+			k := s.from + step
+			if k >= s.to {
+				continue
+			}
+			phi, predicted, point := e.features.Row(k), e.residual.Row(k), points.Row(i)
+			copy(phi, point)
+			copy(predicted[:measured], phi[nz:])
+			for j := range r.class.Outputs {
+				predicted[measured+j] = dense.Dot(w.Row(nz+nx+j), phi)
+			}
+			if k+1 == s.to {
+				continue
+			}
+			copy(point[nz+nx:], r.u.Row(k+1))
+			for j := nz; j < nz+nx; j++ {
+				if point[j] += dense.Dot(w.Row(j), phi); !(math.Abs(point[j]) < diverged) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // linearise differentiates the run e.

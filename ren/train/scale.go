@@ -86,8 +86,9 @@ func gather(d *dataset.Data) samples {
 	return s
 }
 
-func (s samples) longestRecord() int {
-	return slices.MaxFunc(s.records, func(a, b span) int { return a.len() - b.len() }).len()
+// longest returns the length of the longest span.
+func longest(spans []span) int {
+	return slices.MaxFunc(spans, func(a, b span) int { return a.len() - b.len() }).len()
 }
 
 // signalsOf returns the range of each column.

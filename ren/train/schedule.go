@@ -13,6 +13,7 @@ import (
 // so that a run is repeatable.
 type schedule struct {
 	restarts    int // of each kind
+	finalists   int
 	raceSamples int
 	firstRound  int // steps; each round takes half as many again
 	patience    int // steps without a better validation error
@@ -24,9 +25,11 @@ func (s schedule) roundSteps(round int) int {
 	return int(float64(s.firstRound) * math.Pow(1.5, float64(min(round, 4))))
 }
 
+func (s schedule) survivors(n int) int { return min(n, max((n+1)/2, s.finalists)) }
+
 // raceSteps returns the steps that a race among n candidates takes at most.
 func (s schedule) raceSteps(n int) (steps int) {
-	for round := 0; round == 0 || n > 1; round, n = round+1, (n+1)/2 {
+	for round := 0; round == 0 || n > s.finalists; round, n = round+1, s.survivors(n) {
 		steps += n * s.roundSteps(round)
 	}
 	return steps
@@ -38,6 +41,9 @@ const (
 	raceBudget  = 15e10
 	finalBudget = 25e10
 )
+
+// shortRecord is the number of samples up to which validation alone is too noisy to name a winner.
+const shortRecord = 4096
 
 // stepWork estimates the cost of one step on n samples.
 func (t *trainer) stepWork(k kind, n int) float64 {
@@ -52,20 +58,22 @@ func (t *trainer) stepWork(k kind, n int) float64 {
 
 func (t *trainer) plan(kinds []kind) schedule {
 	n, weights := t.problem.len(), len(varying(kinds[0].class))
-	s := schedule{raceSamples: raceSamples, firstRound: 10, patience: 20, wideSteps: 10, polishSteps: int(knob("POLISH", 20))}
+	s := schedule{finalists: 1, raceSamples: raceSamples, firstRound: 10, patience: 24, wideSteps: 10, polishSteps: 20}
 	mostRestarts, mostSteps := 8, 300
 	if !t.problem.freeRun {
-		s.raceSamples, s.firstRound, s.patience = max(800, 3*weights), 6, 12
-		mostRestarts, mostSteps = 2, 150
+		s.raceSamples, s.firstRound, s.patience = max(800, 3*weights), 15, 12
+		mostRestarts, mostSteps = 4, 60
 	}
-	s.firstRound, s.patience = int(knob("FIRST", float64(s.firstRound))), int(knob("PAT", float64(s.patience)))
+	if t.problem.freeRun && n <= shortRecord && !t.wide() {
+		s.finalists = 9
+	}
 	affordable := raceBudget / t.stepWork(kinds[0], min(n, s.raceSamples))
 	s.restarts = 1
 	for s.restarts < mostRestarts && float64(s.raceSteps((s.restarts+1)*len(kinds))) <= affordable {
 		s.restarts++
 	}
 	s.restarts = cmp.Or(t.Restarts, s.restarts)
-	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(kinds[0], n)), 20), mostSteps))
+	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(kinds[0], n*s.finalists)), 20), mostSteps))
 	s.lengthenSteps, s.polishSteps = min(s.finalSteps, 40), min(s.finalSteps/5, s.polishSteps)
 	return s
 }

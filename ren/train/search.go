@@ -17,9 +17,7 @@ import (
 // kind is one way of making a model. The search tries each from several random starts.
 type kind struct {
 	class param.Class // for standardised signals
-	// prior is the precision of a normal prior on the weights. The noise is taken
-	// to be the size of the loss, so the weight decay falls as the fit improves.
-	prior float64
+	prior prior
 }
 
 func (k kind) String() string {
@@ -27,7 +25,7 @@ func (k kind) String() string {
 	if k.class.Guarantee != nil {
 		guarantee = k.class.Guarantee.Name
 	}
-	return strings.Join([]string{k.class.Activation.String(), guarantee, fmt.Sprint("prior ", k.prior)}, ", ")
+	return strings.Join([]string{k.class.Activation.String(), guarantee, k.prior.name + " prior"}, ", ")
 }
 
 // kinds lists every combination of what the options leave open.
@@ -43,13 +41,9 @@ func (t *trainer) kinds() (all []kind) {
 	if scaled == nil && t.Guarantee != WellPosed && t.Structure != param.Explicit && !t.wide() {
 		guarantees = append(guarantees, param.Rate(1))
 	}
-	priors := []float64{knob("PRIOR", 1)}
-	if t.problem.freeRun && knob("PRIOR", 0) == 0 {
-		priors = []float64{1, 10}
-	}
 	for _, a := range activations {
 		for _, g := range guarantees {
-			for _, prior := range priors {
+			for _, prior := range priorsFor(a, t.problem.freeRun) {
 				all = append(all, kind{t.class(a, g), prior})
 			}
 		}
@@ -68,8 +62,8 @@ func (t *trainer) class(a ren.Activation, g *ren.Guarantee) param.Class {
 func (t *trainer) wide() bool { return len(varying(t.class(ren.Activation{}, nil))) > maxDirect }
 
 // race trains the candidates in rounds on a part of the data, and after each
-// round drops the half that validates worse.
-func (t *trainer) race(ctx context.Context, kinds []kind, plan schedule) (*candidate, error) {
+// round drops the half that validates worse. It returns the finalists, best first.
+func (t *trainer) race(ctx context.Context, kinds []kind, plan schedule) ([]*candidate, error) {
 	field := make([]*candidate, len(kinds)*plan.restarts)
 	for i := range field {
 		k := kinds[i%len(kinds)]
@@ -83,26 +77,30 @@ func (t *trainer) race(ctx context.Context, kinds []kind, plan schedule) (*candi
 	}
 	t.tried += len(field)
 	p := t.problem.subset(plan.raceSamples)
-	for round := 0; round == 0 || len(field) > 1; round++ {
+	for round := 0; round == 0 || len(field) > plan.finalists; round++ {
 		each(field, func(i int, c *candidate) {
 			if round == 0 && (i == 0 || ctx.Err() == nil) {
 				rng := rand.New(rand.NewPCG(t.Seed, uint64(1+i)))
-				c.imitate(ctx, t.linear.withNeurons(c.class, rng), p.change)
+				c.imitate(ctx, t.linear.withNeurons(c.kind, rng), p.change)
 				c.assign(p)
 			}
 			if c.problem != nil {
 				t.advance(ctx, c, plan.roundSteps(round), plan.patience)
 			}
 		})
-		slices.SortStableFunc(field, func(a, b *candidate) int { return cmp.Compare(a.score.validation, b.score.validation) })
+		sortField(field)
 		if knob("LOG", 0) > 0 {
 			for _, c := range field {
 				fmt.Printf("round %d %v it %d loss %.3g val %.3g\n", round, c.kind, c.iterations, math.Sqrt(c.score.loss), c.score.validation)
 			}
 		}
-		field = field[:(len(field)+1)/2]
+		field = field[:plan.survivors(len(field))]
 	}
-	return field[0], nil
+	return field, nil
+}
+
+func sortField(field []*candidate) {
+	slices.SortStableFunc(field, func(a, b *candidate) int { return cmp.Compare(a.rank(), b.rank()) })
 }
 
 // each runs do on every candidate. While there are few, they take turns with all the cores.
@@ -116,58 +114,76 @@ func each(field []*candidate, do func(int, *candidate)) {
 	}
 }
 
-// search returns the best model of the given kinds, trained on all but the held-out samples.
-func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) (*candidate, error) {
-	c, err := t.race(ctx, kinds, plan)
+// search returns the best models of the given kinds, best first, trained on all
+// but the held-out samples.
+func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) ([]*candidate, error) {
+	field, err := t.race(ctx, kinds, plan)
 	if err != nil || ctx.Err() != nil {
-		return c, err
+		return field[:min(1, len(field))], err
 	}
-	if c.problem != t.problem {
-		c.assign(t.problem)
-	}
-	t.advance(ctx, c, plan.finalSteps, plan.patience)
-	if structure := kinds[0].class.Structure; c.class.Structure != structure && ctx.Err() == nil {
-		narrow, k := c, c.kind
+	each(field, func(i int, c *candidate) {
+		if c.problem != t.problem {
+			field[i] = t.carry(ctx, c, t.problem, plan.finalSteps, plan.patience)
+		} else {
+			t.advance(ctx, c, plan.finalSteps, plan.patience)
+		}
+	})
+	sortField(field)
+	if structure := kinds[0].class.Structure; field[0].class.Structure != structure && ctx.Err() == nil {
+		narrow, k := field[0], field[0].kind
 		k.class.Structure = structure
-		if c, err = newCandidate(k); err != nil {
+		c, err := newCandidate(k)
+		if err != nil {
 			return nil, err
 		}
 		c.iterations = narrow.iterations
 		c.imitate(ctx, narrow.weights(), t.problem.change)
-		c.assign(t.problem)
-		if t.advance(ctx, c, plan.wideSteps, plan.patience); math.IsInf(c.score.loss, 0) {
-			return narrow, nil
+		if c = t.carry(ctx, c, t.problem, plan.wideSteps, plan.patience); c.score.merit() < 1.01*narrow.score.merit() {
+			narrow = c
 		}
+		return []*candidate{narrow}, nil
 	}
-	return c, nil
+	return tied(field), nil
+}
+
+// carry returns a copy of c that is trained further on another problem, or c
+// itself if its model cannot be run there.
+func (t *trainer) carry(ctx context.Context, c *candidate, p *problem, steps, patience int) *candidate {
+	moved := *c
+	moved.assign(p)
+	if t.advance(ctx, &moved, steps, patience); math.IsInf(moved.score.loss, 0) {
+		return c
+	}
+	return &moved
 }
 
 // lengthen refines a model of measured states on ever longer free runs, for as
 // long as it can follow them. That removes the bias that noise on the states
 // gives to the one-step loss.
 func (t *trainer) lengthen(ctx context.Context, c *candidate, plan schedule) *candidate {
-	limit := min(cmp.Or(t.Segment, longestSegment), t.samples.longestRecord())
+	limit := min(cmp.Or(t.Segment, longestSegment), longest(t.samples.records))
 	for length := min(limit, shortestSegment/3); ctx.Err() == nil; length = min(limit, 5*length) {
-		longer := *c
 		p := freeRunProblem(t.samples, length)
 		p.change = t.problem.change
-		longer.assign(p)
-		t.advance(ctx, &longer, plan.lengthenSteps, plan.patience/2)
-		follows := longer.score.loss < uselessLoss*float64(p.target.Cols) && (!c.problem.freeRun || longer.score.validation < 3*c.score.validation)
+		longer := t.carry(ctx, c, p, plan.lengthenSteps, plan.patience/2)
+		follows := longer.score.loss < uselessLoss*float64(p.target.Cols) && (!c.problem.freeRun || longer.score.merit() < 3*c.score.merit())
 		demanded := t.Segment > 0 || t.Loss == FreeRun && !c.problem.freeRun
-		if !follows && (!demanded || math.IsInf(longer.score.loss, 0)) {
+		if longer == c || !follows && !demanded {
 			break
 		}
-		if c, t.segment = &longer, length; length == limit {
+		if c, t.segment = longer, length; length == limit {
 			break
 		}
 	}
 	return c
 }
 
-// useAllSamples takes a few more steps with the held-out samples in the loss.
-func (t *trainer) useAllSamples(ctx context.Context, c *candidate, plan schedule) {
+// polish takes a few more steps with the held-out samples in the loss, and keeps
+// the score from before.
+func (c *candidate) polish(ctx context.Context, plan schedule) {
+	held := c.score
 	c.now = c.best
 	c.resume(c.problem.withoutValidation())
-	c.advance(ctx, plan.polishSteps, plan.patience/2, nil)
+	c.advance(ctx, plan.polishSteps, plan.patience/4, nil)
+	c.score = held
 }

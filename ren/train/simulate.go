@@ -38,8 +38,8 @@ func DefaultWarmup(m *ren.Model, d *dataset.Data) int {
 	if !m.HasOutput() || len(d.States) > 0 {
 		return 1
 	}
-	longest := slices.MaxFunc(d.Records, func(a, b dataset.Record) int { return a.Len() - b.Len() })
-	return min(estimationWindow, longest.Len()/4)
+	record := slices.MaxFunc(d.Records, func(a, b dataset.Record) int { return a.Len() - b.Len() })
+	return min(estimationWindow, record.Len()/4)
 }
 
 // Simulate runs a model on the inputs of each record and compares it with the
@@ -66,7 +66,7 @@ func Simulate(ctx context.Context, m *ren.Model, d *dataset.Data, warmup int) (*
 		return nil, fmt.Errorf("the model has %d states, but the data has %d", nx, s.x.Cols)
 	case warmup < 0:
 		return nil, errors.New("the warm-up cannot be negative")
-	case warmup >= s.longestRecord():
+	case warmup >= longest(s.records):
 		return nil, fmt.Errorf("a warm-up of %d samples leaves none to score", warmup)
 	}
 

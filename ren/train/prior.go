@@ -1,0 +1,61 @@
+package train
+
+import "github.com/reins/reins/ren"
+
+// prior is a normal prior on the standardised weights, given by its precisions.
+// The noise is taken to be the size of the loss, so the weight decay that a
+// prior amounts to falls as the fit improves.
+type prior struct {
+	name string
+	// The precisions of Wv, of Av and Bv, of bv, and of Wx and Wy. Feedback among
+	// neurons, and large weights on them that cancel, loosen the relaxations
+	// that planning uses.
+	feedback, drive, bias, readout float64
+	leastDecay                     float64 // keeps the weights of a noiseless fit moderate
+	spread                         float64 // of the first Av and Bv
+	// handicap multiplies the validation error in a race: a weaker prior has to
+	// win clearly, because held-out samples say little about extrapolation.
+	handicap float64
+}
+
+// linearPrecision is the precision of the other weights. It only fixes the scale
+// of states that are not measured.
+const linearPrecision = 1e-4
+
+// plainPrior treats the weights nearly alike.
+func plainPrior(name string, precision, handicap float64) prior {
+	return prior{name, knob("PWV", 4) * precision, precision, precision / 10, knob("PWX", 1) * precision, 1e-13, 0.7, handicap}
+}
+
+// priorsFor lists the priors that are worth a try. The errors of a free run are
+// correlated, so it needs stronger ones than independent transitions do.
+func priorsFor(a ren.Activation, freeRun bool) []prior {
+	light := plainPrior("light", 10, 1.1)
+	switch {
+	case !freeRun:
+		weak := plainPrior("weak", knob("PRIOR", 1), 1)
+		weak.leastDecay = knob("FLOOR", 1e-9)
+		return []prior{weak}
+	case a.PiecewiseLinear():
+		return []prior{plainPrior("firm", 60, 1), light}
+	}
+	// Small weights into a tanh keep it from saturating. The model is then close
+	// to a polynomial of low degree, and goes on bending beyond the data.
+	smooth := prior{name: "smooth", feedback: 1000, drive: 50, bias: 100, readout: 1e-3, leastDecay: 1e-13, spread: 0.4, handicap: 1}
+	return []prior{smooth, light}
+}
+
+// precision returns that of one weight.
+func (p prior) precision(intoNeuron, fromNeuron, bias bool) float64 {
+	switch {
+	case intoNeuron && fromNeuron:
+		return p.feedback
+	case intoNeuron && bias:
+		return p.bias
+	case intoNeuron:
+		return p.drive
+	case fromNeuron:
+		return p.readout
+	}
+	return linearPrecision
+}
