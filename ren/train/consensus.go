@@ -1,64 +1,111 @@
 package train
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/internal/dense"
-	"github.com/reins/reins/ren"
 )
 
-// tied returns the candidates that validate about as well as the first, which is the best.
-func tied(field []*candidate) []*candidate {
-	const tolerance = 1.3
-	best := field[0].rank()
-	return slices.DeleteFunc(field, func(c *candidate) bool { return c.rank() > tolerance*best })
+// A short record leaves many models that validate alike but part ways on new
+// inputs, each in its own direction. Their median errs less than most of them
+// do. This file teaches that median to a single model.
+
+// within returns the candidates that rank within a factor of the first, which is the best.
+func within(field []*candidate, factor float64) []*candidate {
+	n := 1
+	for n < len(field) && field[n].rank() <= factor*field[0].rank() {
+		n++
+	}
+	return field[:n]
 }
 
-// consensus returns the candidate that agrees most with the others on inputs that
-// none has seen. A short record leaves many models that validate alike but part
-// ways beyond it, each in its own direction; the central one errs least.
-func consensus(field []*candidate) *candidate {
-	if len(field) < 3 {
-		return field[0]
-	}
-	responses := make([][]float64, len(field))
-	for i, c := range field {
-		responses[i] = c.probe()
-	}
-	central, least := field[0], math.Inf(1)
-	for i, c := range field {
-		var distances []float64
-		for _, other := range responses {
-			if responses[i] != nil && other != nil {
-				distances = append(distances, floats.Distance(responses[i], other, 2))
+// probe is a way of making new inputs from recorded ones.
+type probe struct {
+	factor    float64 // about the mean
+	backwards bool
+}
+
+// withProbes returns a free-run problem followed by a copy for each probe, whose
+// targets are still to be filled in.
+func withProbes(p *problem, probes []probe) *problem {
+	n, copies := p.u.Rows, 1+len(probes)
+	wider := *p
+	wider.u, wider.x, wider.target = dense.New(copies*n, p.u.Cols), dense.New(copies*n, 0), dense.New(copies*n, p.target.Cols)
+	wider.spans, wider.heldOut = nil, make([]bool, copies*n)
+	copy(wider.target.Data, p.target.Data)
+	for i, probe := range append([]probe{{factor: 1}}, probes...) {
+		for _, s := range p.spans {
+			wider.spans = append(wider.spans, span{i*n + s.from, i*n + s.to})
+			for k := s.from; k < s.to; k++ {
+				source := k
+				if probe.backwards {
+					source = s.from + s.to - 1 - k
+				}
+				floats.ScaleTo(wider.u.Row(i*n+k), probe.factor, p.u.Row(source))
 			}
 		}
-		// The farthest quarter is left out, so that a wild model has no vote.
-		slices.Sort(distances)
-		if sum := floats.Sum(distances[:len(distances)-len(distances)/4]); responses[i] != nil && sum < least {
-			central, least = c, sum
+	}
+	return &wider
+}
+
+// consensus returns the most central of the candidates, trained further to follow
+// their median on inputs that none has seen. Each such sample counts by how well
+// they agree on it, beside their error on the data.
+func consensus(ctx context.Context, field []*candidate, plan schedule) *candidate {
+	const (
+		quorum  = 3
+		mayVote = 2.5 // times the best validation error
+		mayWin  = 1.3
+	)
+	if field = within(field, mayVote); len(field) < quorum {
+		return field[0]
+	}
+	probes := []probe{{1.25, true}, {-1.1, false}, {-0.8, true}}
+	recorded := field[0].problem.u.Rows
+	p := withProbes(field[0].problem, probes)
+	var voters []*candidate
+	var predictions []dense.Matrix // the residuals, since the new targets are zero
+	for _, c := range field {
+		o := c.objective(p)
+		theta, starts := o.split(c.best)
+		e := o.newEvaluation()
+		if o.evaluate(ctx, &e, slices.Concat(theta, slices.Repeat(starts, 1+len(probes)))); !math.IsInf(e.loss, 0) {
+			c.now = e.point
+			voters, predictions = append(voters, c), append(predictions, e.residual)
 		}
 	}
+	if len(voters) < quorum {
+		return field[0]
+	}
+
+	noise := field[0].score.training
+	p.confidence = slices.Repeat([]float64{1}, p.u.Rows)
+	dissent, votes := make([]float64, len(voters)), make([]float64, len(voters))
+	for k := recorded; k < p.u.Rows; k++ {
+		for j := range p.target.Cols {
+			for i := range voters {
+				votes[i] = predictions[i].At(k, j)
+			}
+			p.target.Set(k, j, midmean(votes))
+			for i := range voters {
+				votes[i] = math.Abs(predictions[i].At(k, j) - p.target.At(k, j))
+				dissent[i] += votes[i]
+			}
+			p.confidence[k] = min(p.confidence[k], noise/math.Hypot(noise, midmean(votes)))
+		}
+	}
+	central := voters[floats.MinIdx(dissent[:len(within(voters, mayWin))])]
+	central.polish(ctx, p, plan)
 	return central
 }
 
-// probe returns the outputs of the best model when each segment's inputs are
-// played backwards and a quarter larger, or nil if it diverges.
-func (c *candidate) probe() []float64 {
-	const enlargement = 1.25
-	p, e, nx := c.problem, ren.NewEvaluator(c.model()), c.class.States
-	y, u := dense.New(p.u.Rows, c.class.Outputs), make([]float64, p.u.Cols)
-	for i, s := range p.spans {
-		x := slices.Clone(c.best[c.free.Len()+i*nx:][:nx])
-		for k := s.to - 1; k >= s.from; k-- {
-			if e.Step(x, x, floats.ScaleTo(u, enlargement, p.u.Row(k))) != nil {
-				return nil
-			}
-			e.Output(y.Row(k))
-		}
-	}
-	return y.Data
+// midmean sorts x and returns the mean of its middle half.
+func midmean(x []float64) float64 {
+	slices.Sort(x)
+	outer := (len(x) + 1) / 4
+	return floats.Sum(x[outer:len(x)-outer]) / float64(len(x)-2*outer)
 }

@@ -59,9 +59,12 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	}
 	if field[0].problem.freeRun {
 		r.Loss, r.Segment = FreeRun, t.segment
-		each(field, func(_ int, c *candidate) { c.polish(ctx, plan) })
+		each(field, func(_ int, c *candidate) {
+			c.now = c.best
+			c.polish(ctx, c.problem.withoutValidation(), plan)
+		})
 	}
-	winner := consensus(field)
+	winner := consensus(ctx, field, plan)
 	r.ValidationNRMSE, r.Structure, r.Prior = winner.score.validation, winner.class.Structure, winner.prior.name
 	r.Iterations, r.Interrupted = winner.iterations, ctx.Err() != nil
 	r.Model = t.export(winner)
@@ -174,6 +177,7 @@ func (t *trainer) export(c *candidate) *ren.Model {
 	m.Inputs, m.States, m.Outputs = t.inputs, t.states, t.outputs
 	if t.samples.x.Cols == 0 {
 		states := c.states()
+		states = rowRange(states, 0, min(states.Rows, t.samples.u.Rows)) // without any probes
 		m.States, m.InitialState = signalsOf(nil, states), slices.Clone(states.Row(0))
 	}
 	return m

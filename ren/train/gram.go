@@ -171,8 +171,12 @@ func (g *gram) sumRows(shard int) {
 				observed = state
 			}
 			if !g.heldOut[k] {
-				filled += copy(s.left.Data[filled*s.left.Cols:], observed.Data[:g.x.Cols*moves.Cols]) / moves.Cols
-				filled += copy(s.left.Data[filled*s.left.Cols:], moves.Data[nx*moves.Cols:]) / moves.Cols
+				rows := s.left.Data[filled*moves.Cols:][:g.target.Cols*moves.Cols]
+				copy(rows[copy(rows, observed.Data[:g.x.Cols*moves.Cols]):], moves.Data[nx*moves.Cols:])
+				if g.confidence != nil {
+					dense.Scale(g.confidence[k], rows)
+				}
+				filled += g.target.Cols
 			}
 			copy(state.Data, moves.Data)
 			if filled >= batchRows || k == g.spans[i].to-1 {

@@ -19,6 +19,7 @@ type problem struct {
 	u, x, target dense.Matrix
 	scale        []float64 // multiplies each column of the error
 	heldOut      []bool    // by sample: it counts for validation, not for the loss
+	confidence   []float64 // by sample of a free run: a factor on its error; nil for all 1
 	spans        []span
 	// change is the typical change of each state in a step.
 	change []float64
@@ -83,6 +84,14 @@ func freeRunProblem(s samples, length int) *problem {
 		}
 	}
 	return p
+}
+
+// factor returns what multiplies the errors of sample k, beside scale.
+func (p *problem) factor(k int) float64 {
+	if p.confidence == nil {
+		return 1
+	}
+	return p.confidence[k]
 }
 
 // len returns the number of samples in the spans.

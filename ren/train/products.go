@@ -40,6 +40,7 @@ func (r *runner) push(residual dense.Matrix, weights, starts []float64) {
 				dense.MulVec(dense.NoTrans, 1, r.slope(k), x, 1, results)
 				copy(out[:measured], x)
 				copy(out[measured:], results[nx:])
+				dense.Scale(r.factor(k), out)
 				copy(x, results)
 			}
 		}
@@ -67,7 +68,7 @@ func (r *runner) pull(weights, starts []float64, residual dense.Matrix) {
 				results := adjoint[nz:]
 				if !r.heldOut[k] {
 					for j, e := range residual.Row(k) {
-						results[skipped+j] = e * r.scale[j] * share
+						results[skipped+j] = e * r.scale[j] * share * r.factor(k)
 					}
 				}
 				if r.freeRun {

@@ -99,7 +99,7 @@ func (r *runner) run(ctx context.Context, e *evaluation, starts []float64) {
 	for k := range e.residual.Rows {
 		row := e.residual.Row(k)
 		for j, target := range r.target.Row(k) {
-			row[j] = (row[j] - target) * r.scale[j]
+			row[j] = (row[j] - target) * r.scale[j] * r.factor(k)
 		}
 	}
 	e.score = r.score(e.residual)

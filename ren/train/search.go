@@ -143,7 +143,7 @@ func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) ([]*c
 		}
 		return []*candidate{narrow}, nil
 	}
-	return tied(field), nil
+	return field, nil
 }
 
 // carry returns a copy of c that is trained further on another problem, or c
@@ -178,12 +178,11 @@ func (t *trainer) lengthen(ctx context.Context, c *candidate, plan schedule) *ca
 	return c
 }
 
-// polish takes a few more steps with the held-out samples in the loss, and keeps
-// the score from before.
-func (c *candidate) polish(ctx context.Context, plan schedule) {
+// polish takes a few more steps from c.now, on a problem that holds nothing out,
+// and keeps the score from before.
+func (c *candidate) polish(ctx context.Context, p *problem, plan schedule) {
 	held := c.score
-	c.now = c.best
-	c.resume(c.problem.withoutValidation())
+	c.resume(p)
 	c.advance(ctx, plan.polishSteps, plan.patience/4, nil)
 	c.score = held
 }
