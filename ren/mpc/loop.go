@@ -1,6 +1,7 @@
 package mpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ type Run struct {
 	Decisions       []Decision
 	// Cost is the task's cost of what happened, with the run as the horizon.
 	Cost float64
+	// Violation is the greatest excess over a hard limit, as a fraction of that limit.
+	Violation float64
 }
 
 // Clone returns a copy that outlives the next step.
@@ -93,14 +96,45 @@ func (c *Controller) Simulate(ctx context.Context, plant Plant, steps int, onSte
 	if len(run.Decisions) == 0 {
 		return nil, err
 	}
-	return run, errors.Join(err, c.price(run))
+	return run, errors.Join(err, run.price(c.task))
+}
+
+// Replay applies inputs to a plant in open loop, and prices what happens. If only
+// the plant's outputs are measured, the decisions hold the states that the model predicts.
+func Replay(task *Task, plant Plant, inputs [][]float64) (*Run, error) {
+	if err := task.Validate(); err != nil {
+		return nil, err
+	}
+	if len(inputs) == 0 {
+		return nil, errors.New("there are no inputs to replay")
+	}
+	run, model := &Run{States: [][]float64{slices.Clone(plant.X0)}}, ModelPlant(task)
+	known := slices.Clone(model.X0)
+	for k, u := range inputs {
+		x, next := run.States[k], make([]float64, len(plant.X0))
+		if plant.Measure == nil {
+			known = x
+		}
+		if err := cmp.Or(task.checkRow("the input", u, input), task.checkRow("the state", known, state)); err != nil {
+			return nil, fmt.Errorf("step %d: %w", k, err)
+		}
+		run.Decisions = append(run.Decisions, (&Decision{Input: u, State: known}).Clone())
+		if plant.Measure != nil {
+			run.Outputs = append(run.Outputs, make([]float64, task.size(output)))
+			plant.Measure(run.Outputs[k], x, u)
+			model.Step(known, known, u)
+		}
+		plant.Step(next, x, u)
+		run.States = append(run.States, next)
+	}
+	return run, run.price(*task)
 }
 
 // price sets the cost of a run. A first, a middle and a last stage serve for all its steps.
-func (c *Controller) price(run *Run) error {
-	task, steps := c.task, len(run.Decisions)
+func (run *Run) price(task Task) error {
+	steps := len(run.Decisions)
 	task.Horizon = min(steps, 3)
-	p, err := compile(&task)
+	p, err := newProgram(&task)
 	if err != nil {
 		return err
 	}
@@ -116,8 +150,12 @@ func (c *Controller) price(run *Run) error {
 		copy(at.S[p.NX:], d.Input)
 		stepper.Evaluate(&at)
 		run.overrule(&at, p, k)
-		cost, _ := p.Stages[stage].PriceAt(&at, excess)
-		run.Cost += cost
+		cost, violation := p.Stages[stage].PriceAt(&at, excess)
+		run.Cost, run.Violation = run.Cost+cost, max(run.Violation, violation)
+		for j, u := range d.Input {
+			lo, hi := p.Inputs.Lo[j], p.Inputs.Hi[j]
+			run.Violation = max(run.Violation, max(lo-u, u-hi)/limitSize(lo, hi))
+		}
 		copy(at.S[p.nx:p.NX], d.Input)
 	}
 	return nil

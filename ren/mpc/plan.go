@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
@@ -47,13 +48,19 @@ type Result struct {
 
 // Conic sums up the conic solves behind a plan.
 type Conic struct {
-	Backend           string // of the last one, where it is known
+	// These describe the last one. The status is the host's verdict, and the
+	// objective is the backend's, which unlike LowerBound is not proved.
+	Backend   string
+	Status    conic.Status
+	Objective float64
+
 	Iterations        int
 	Building, Solving time.Duration // writing the relaxations; inside the backend
 }
 
 func (c *Conic) add(result *backends.Result) {
-	c.Backend, c.Iterations = result.Backend, c.Iterations+result.Iterations
+	c.Backend, c.Status, c.Objective = result.Backend, result.Status, result.Objective
+	c.Iterations += result.Iterations
 	c.Solving += time.Duration(result.Seconds * float64(time.Second))
 }
 

@@ -39,7 +39,10 @@ type planner struct {
 }
 
 func newPlanner(task *Task, o Options) (*planner, error) {
-	p, err := compile(task)
+	if err := task.Validate(); err != nil {
+		return nil, err
+	}
+	p, err := newProgram(task)
 	if err != nil {
 		return nil, err
 	}

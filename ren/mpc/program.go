@@ -31,11 +31,8 @@ type origin struct {
 	terminal bool
 }
 
-// compile validates a task and aims its program at step 0.
-func compile(task *Task) (*program, error) {
-	if err := task.Validate(); err != nil {
-		return nil, err
-	}
+// newProgram returns the program of a valid task, aimed at step 0.
+func newProgram(task *Task) (*program, error) {
 	lambda, err := task.Model.Multiplier()
 	if err != nil {
 		return nil, err
@@ -150,7 +147,7 @@ func (p *program) limits(c channel, terminal bool) (penalties [][]*origin) {
 // smaller nonzero end, since people write a huge number for a missing one.
 func limitSize(lo, hi float64) float64 {
 	near, far := min(math.Abs(lo), math.Abs(hi)), max(math.Abs(lo), math.Abs(hi))
-	if near > 1e-9 {
+	if near > 1e-9 && ocp.Finite(near) {
 		return near
 	}
 	return min(max(far, 1e-3), 1)
