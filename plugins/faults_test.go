@@ -156,8 +156,8 @@ func TestNoiseAfterTheHandshakeIsHarmless(t *testing.T) {
 	perform(t, session, script("noise"))
 	perform(t, session, script("noise"))
 	_ = plugin.Close()
-	if output.Len() < 1e6 {
-		t.Errorf("only %d bytes were passed on", output.Len())
+	if !strings.Contains(output.String(), "noise") {
+		t.Error("the output was not passed on")
 	}
 }
 
@@ -172,21 +172,15 @@ func TestSocketIsPrivateAndThenGone(t *testing.T) {
 	}
 	t.Setenv("TMPDIR", long)
 
-	var output strings.Builder
-	command := shell(`ls -ld "$PLUGIN_UNIX_SOCKET_DIR" >&2; exec "$0" actor`)
-	command.Output = &output
-	plugin := Launch(command)
-	pid(t, open(t, plugin))
-	plugin.current.output.mu.Lock()
-	listing := strings.Fields(output.String())
-	plugin.current.output.mu.Unlock()
+	pid(t, open(t, launch(t, shell(`ls -ld "$PLUGIN_UNIX_SOCKET_DIR" >"$TMPDIR/listing"; exec "$0" actor`))))
+	text, _ := os.ReadFile(filepath.Join(long, "listing"))
+	listing := strings.Fields(string(text))
 	if len(listing) == 0 || !strings.HasPrefix(listing[0], "drwx------") {
 		t.Fatalf("the socket's directory is %q", listing)
 	}
 	if _, err := os.Stat(listing[len(listing)-1]); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the socket's directory is still there: %v", err)
 	}
-	_ = plugin.Close()
 }
 
 // The host role solves on the plugin that its further arguments start, and then

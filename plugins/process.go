@@ -47,13 +47,10 @@ func startProcess(command Command) *process {
 		defer child.reap()
 		if err := p.connect(child); err != nil {
 			p.kill(fmt.Errorf("did not start: %w", err))
-		} else {
-			defer p.conn.Close()
-			close(p.ready)
+			return
 		}
-		// With the socket gone nobody else can reach it, and nothing is left
-		// behind however the host ends.
-		child.removeSocket()
+		defer p.conn.Close()
+		close(p.ready)
 		p.monitor()
 	}()
 	return p
@@ -62,6 +59,9 @@ func startProcess(command Command) *process {
 // connect starts the child and shakes hands. Ending it is left to child.reap,
 // because go-plugin's Kill can block on a stopped plugin.
 func (p *process) connect(child *child) error {
+	// With the socket gone nobody else can reach it, and nothing is left behind
+	// however the host ends.
+	defer child.removeSocket()
 	client := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  handshake(),
 		Plugins:          service{}.set(),
