@@ -4,6 +4,6 @@
 set -euo pipefail
 source "$(dirname "$0")/tools.sh"
 
-need_packages ca-certificates gcc libc6-dev pkg-config python3 coinor-libclp-dev coinor-csdp sdpa
+need_packages ca-certificates gcc libc6-dev pkg-config python3 coinor-libclp-dev zlib1g-dev coinor-csdp sdpa
 need_go
 CGO_ENABLED=1 go test -tags clp "${@:-./...}"

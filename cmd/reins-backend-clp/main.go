@@ -1,7 +1,7 @@
 // Command reins-backend-clp is the plugin that solves LPs and convex QPs with
 // COIN-OR's CLP. Build it beside reins or onto PATH:
 //
-//	apt install coinor-libclp-dev pkg-config
+//	apt install coinor-libclp-dev zlib1g-dev pkg-config
 //	go build -tags clp ./cmd/reins-backend-clp
 //
 // Built without the tag, it answers every request with those instructions.
