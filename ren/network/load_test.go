@@ -52,7 +52,7 @@ func TestCorpusNetworksHaveTheirPublishedShapes(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"arch/controller_single_pendulum.onnx":  "2-25-25-1 relu",
-		"arch/controller_5_20.onnx":             "5-20-20-20-20-20-1 relu",
+		"arch/controller_5_20.onnx":             "5-20×5-1 relu",
 		"arch/controllerTora.onnx":              "4-100-100-100-1 relu, also on the output",
 		"arch/cartpole_model.onnx":              "4-64-64-1 tanh, also on the output",
 		"arch/attitude_control_3_64_torch.onnx": "6-64-64-64-3 sigmoid",

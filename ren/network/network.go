@@ -63,13 +63,22 @@ func (n *Network) Dims() (inputs, outputs int) {
 }
 
 // String returns the widths and activations of a valid network, as in
-// "2-32-32-1 tanh".
+// "2-32-32-1 tanh" or "5-20×6-1 relu".
 func (n *Network) String() string {
 	inputs, _ := n.Dims()
 	text := strconv.Itoa(inputs)
 	var kinds []string
-	for _, layer := range n.Layers {
-		text += "-" + strconv.Itoa(layer.W.RawMatrix().Rows)
+	repeats := 0
+	for k, layer := range n.Layers {
+		width := layer.W.RawMatrix().Rows
+		if repeats++; k == len(n.Layers)-1 || n.Layers[k+1].W.RawMatrix().Rows != width {
+			if repeats > 3 {
+				text += fmt.Sprintf("-%d×%d", width, repeats)
+			} else {
+				text += strings.Repeat("-"+strconv.Itoa(width), repeats)
+			}
+			repeats = 0
+		}
 		if kind := string(layer.Activation.Kind); kind != "" && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}

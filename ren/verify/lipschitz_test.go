@@ -151,6 +151,21 @@ func TestLipschitzAscentAgreesWithTheSolver(t *testing.T) {
 	}
 }
 
+func TestLipschitzOfDeepNetworks(t *testing.T) {
+	for _, weight := range []float64{0.01, 10} {
+		layer := mat.NewDense(2, 2, []float64{weight, weight, weight, weight})
+		n, err := network.New(network.Activation{Kind: network.ReLU}, slices.Repeat([]*mat.Dense{layer}, 70), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, method := range []string{"product", "fast", "eclipse", "layer", "neuron"} {
+			if got, want := lipschitzOf(t, n, verify.Options{Method: method}).Bound, math.Pow(2*weight, 70); math.Abs(got/want-1) > 1e-4 {
+				t.Errorf("%s: got %v, want %v", method, got, want)
+			}
+		}
+	}
+}
+
 func TestLipschitzOfCancellingNeurons(t *testing.T) {
 	n, err := network.Load("../network/testdata/version1.json") // whose constant is 1, and 0 by LipSDP-Network
 	if err != nil {

@@ -114,7 +114,7 @@ func (f front) bound(output layer) float64 {
 }
 
 // negligible stands for a bound of zero, which no multipliers can prove.
-const negligible = 1e-60
+const negligible = 1e-140
 
 // prove splits the inequality into one for each layer, in its input and its
 // values, and proves each. The fronts that join them cancel in the sum, so it
@@ -135,7 +135,7 @@ func (c Chain) prove(t multipliers, bound float64) error {
 		} else {
 			// The output is a layer with slopes in [0, 2], multipliers 1/L² and nothing
 			// after it: its worst case is w = y, which leaves |y|²/L².
-			weight := ball.Exact(1).Div(ball.Exact(bound).Mul(ball.Exact(bound))).Upper()
+			weight := max(1/bound/bound*(1+0x1p-50), 0x1p-1000) // rounded up
 			l.least, l.greatest, after.m = 0, 2, dense.New(l.w.Rows, l.w.Rows)
 			weights = slices.Repeat([]float64{weight}, l.w.Rows)
 		}
@@ -156,11 +156,15 @@ func (c Chain) prove(t multipliers, bound float64) error {
 
 var errNotProved = errors.New("the multipliers do not prove the bound")
 
-// inequality returns a matrix whose quadratic form in (h, w) is
+// inequality returns a matrix whose quadratic form in (h, w) is a multiple of
 // h'·before·h - w'·after·w - Σ t (w - αv)(βv - w), where v = Wh.
 func (l layer) inequality(before, after dense.Matrix, t []float64) ball.Mat {
 	least, greatest, n := ball.Exact(l.least), ball.Exact(l.greatest), l.w.Cols
-	weighted := l.weights.ScaleRows(func(i int) ball.Num { return ball.Exact(t[i]) })
+	// A power of two brings the multipliers of a deep network into the range of balls.
+	_, exponent := math.Frexp(slices.Max(t))
+	unit := math.Ldexp(1, -exponent)
+	scaled := func(x float64) ball.Num { return ball.Exact(unit * x) }
+	weighted := l.weights.ScaleRows(func(i int) ball.Num { return scaled(t[i]) })
 	var curvature ball.Mat
 	if l.least != 0 && l.greatest != 0 {
 		curvature = l.weights.T().Mul(weighted).Scale(least.Mul(greatest))
@@ -170,17 +174,17 @@ func (l layer) inequality(before, after dense.Matrix, t []float64) ball.Mat {
 		high, low := max(i, j), min(i, j)
 		switch {
 		case high < n && curvature.Rows() > 0:
-			return ball.Exact(before.At(high, low)).Add(curvature.At(i, j))
+			return scaled(before.At(high, low)).Add(curvature.At(i, j))
 		case high < n:
-			return ball.Exact(before.At(high, low))
+			return scaled(before.At(high, low))
 		case i < n:
 			return ball.Num{}
 		case j < n:
 			return slopes.Mul(weighted.At(i-n, j))
 		case i == j:
-			return ball.Exact(t[i-n]).Sub(ball.Exact(after.At(i-n, j-n)))
+			return scaled(t[i-n]).Sub(scaled(after.At(i-n, j-n)))
 		}
-		return ball.Exact(-after.At(high-n, low-n))
+		return scaled(-after.At(high-n, low-n))
 	})
 }
 

@@ -97,11 +97,9 @@ type Finding struct {
 // Search finds a bound by a method that fits. If ctx ends, it returns the best so
 // far where there is one. The error is [lmi.ErrNotFound] if the method fails.
 func (c Chain) Search(ctx context.Context, solver Solver, method Method) (f Finding, err error) {
-	if c.isProduct(method) {
-		f.Bound = c.product()
+	if c, f.Bound = c.reduced(method); c == nil {
 		return f.checked(nil)
 	}
-	c = c.narrowed()
 	var found candidate
 	switch {
 	case method == Complete:
@@ -139,10 +137,16 @@ func (f Finding) checked(err error) (Finding, error) {
 	return f, err
 }
 
-// isProduct reports whether the method comes down to the product of the norms: that
-// is exact for a linear network, and for one with a layer of zeros.
-func (c Chain) isProduct(method Method) bool {
-	return method == Product || len(c) == 1 || slices.ContainsFunc(c, func(l layer) bool { return l.weights.Frobenius() == 0 })
+// reduced returns the chain that a method works on or, where there is nothing to
+// search for, nil and the bound.
+func (c Chain) reduced(method Method) (Chain, float64) {
+	if method == Product || len(c) == 1 {
+		return nil, c.product()
+	}
+	if c = c.pruned(); c == nil {
+		return nil, 0
+	}
+	return c.narrowed(), 0
 }
 
 func multiplierKey(k int) string { return fmt.Sprint("t", k+1) }
@@ -155,11 +159,10 @@ func (c Chain) Prove(method Method, bound float64, witness lmi.Point) error {
 		}
 		return err
 	}
-	if c.isProduct(method) {
-		return within(c.product(), nil)
-	}
-	c = c.narrowed()
+	c, direct := c.reduced(method)
 	switch {
+	case c == nil:
+		return within(direct, nil)
 	case method == Complete:
 		return within(c.vertexBound(context.Background()))
 	case method == Neuron && c.reflects():
