@@ -151,6 +151,21 @@ func TestLipschitzAscentAgreesWithTheSolver(t *testing.T) {
 	}
 }
 
+func TestLipschitzOfUnconnectedPartsNeedsNoSolver(t *testing.T) {
+	n := gaussianNetwork(rand.New(rand.NewPCG(2, 3)), network.Activation{Kind: network.ReLU}, 9, 30, 30, 30, 6)
+	for _, l := range n.Layers {
+		l.W.Apply(func(i, j int, w float64) float64 {
+			if i%3 != j%3 {
+				return 0
+			}
+			return w * []float64{1, 0.9, 0.1}[i%3]
+		}, l.W)
+	}
+	if r := lipschitzOf(t, n, verify.Options{Method: "penalty"}); r.Bound > r.Terms[0].Value*(1+1e-5) {
+		t.Errorf("the bound %v is far from %v", r.Bound, r.Terms)
+	}
+}
+
 func TestLipschitzOfDeepNetworks(t *testing.T) {
 	for _, weight := range []float64{0.01, 10} {
 		layer := mat.NewDense(2, 2, []float64{weight, weight, weight, weight})

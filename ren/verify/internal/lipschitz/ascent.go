@@ -21,7 +21,7 @@ type ascent struct {
 	// By layer, with a row per neuron: its arguments and the gradient in its values,
 	// their directions, and its values or the gradient in its arguments.
 	v, g, toV, toG, work []dense.Matrix
-	x, y                 dense.Matrix
+	x, y, pullX, pullY   dense.Matrix // the input, the direction of the output, and see renew
 
 	gain float64 // reached so far: no multipliers prove less
 }
@@ -42,12 +42,11 @@ func (a *ascent) rank() int { return a.x.Cols }
 
 // widen raises the rank, and puts noise in the new part of every direction.
 func (a *ascent) widen(rank int) {
-	old := a.rank()
 	wider := func(m dense.Matrix, group int) dense.Matrix {
 		w := dense.New(m.Rows, rank)
 		for i := range m.Rows {
 			copy(w.Row(i), m.Row(i))
-			for j := old; j < rank; j++ {
+			for j := m.Cols; j < rank; j++ {
 				w.Set(i, j, 0.1*(a.random.Float64()-0.5)/math.Sqrt(float64(group)))
 			}
 		}
@@ -57,6 +56,7 @@ func (a *ascent) widen(rank int) {
 		return w
 	}
 	a.x, a.y, a.sweeps = wider(a.x, a.x.Rows), wider(a.y, a.y.Rows), 0
+	a.pullX, a.pullY = wider(dense.New(a.x.Rows, 0), a.x.Rows), wider(dense.New(a.y.Rows, 0), a.y.Rows)
 	for k := range a.v {
 		a.toV[k], a.toG[k] = wider(a.toV[k], a.group(k)), wider(a.toG[k], a.group(k))
 		a.v[k], a.g[k], a.work[k] = dense.New(a.v[k].Rows, rank), dense.New(a.v[k].Rows, rank), dense.New(a.v[k].Rows, rank)
@@ -105,32 +105,30 @@ func (a *ascent) sweep() {
 		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, l.w, h, 0, a.v[k])
 		h = a.turn(k, a.v[k], a.toV[k], a.toG[k])
 	}
-	a.gain = max(a.gain, a.renew(a.y, dense.NoTrans, c.output().w, h))
+	a.gain = max(a.gain, a.renew(a.y, a.pullY, dense.NoTrans, c.output().w, h))
 	h = a.y
 	for k := len(c) - 2; k >= 0; k-- {
 		dense.Gemm(dense.Trans, dense.NoTrans, 1, c[k+1].w, h, 0, a.g[k])
 		h = a.turn(k, a.g[k], a.toG[k], a.toV[k])
 	}
-	a.renew(a.x, dense.Trans, c[0].w, h)
+	a.renew(a.x, a.pullX, dense.Trans, c[0].w, h)
 	a.sweeps++
 }
 
 // renew sets end to the direction of op(w)·h, and returns that product's length. A
-// little noise keeps alive the parts of the network that do not reach the gain.
-func (a *ascent) renew(end dense.Matrix, op dense.Op, w, h dense.Matrix) float64 {
-	const noise = 1e-9
+// slight pull, the same in every sweep, keeps alive the parts of the network that
+// do not reach the gain, and so gives them multipliers.
+func (a *ascent) renew(end, pull dense.Matrix, op dense.Op, w, h dense.Matrix) float64 {
 	dense.Gemm(op, dense.NoTrans, 1, w, h, 0, end)
 	length := normalize(end.Data)
-	for i := range end.Data {
-		end.Data[i] += noise * (a.random.Float64() - 0.5)
-	}
+	dense.Axpy(1e-7, pull.Data, end.Data)
 	normalize(end.Data)
 	return length
 }
 
 // multipliers reads them from the current point. They need not be feasible.
 func (a *ascent) multipliers() multipliers {
-	const floor = 1e-14 // for neurons that nothing reaches, or that reach nothing
+	const floor = 1e-24 // for neurons whose signals cancel
 	t := make(multipliers, len(a.v))
 	for k, v := range a.v {
 		g, group := a.g[k], a.group(k)
