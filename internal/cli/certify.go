@@ -128,6 +128,17 @@ a margin above rounding. "Not certified" (exit status 1) says nothing against th
 
 func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags) error {
 	start := time.Now()
+	if !slices.Contains([]string{"attention", "small-gain", "multiplier", "lipschitz"}, property) { // which may not solve
+		a.warmBackend()
+	}
+	for _, output := range []string{f.out, f.plot} {
+		if output == "" {
+			continue
+		}
+		if err := checkOutput(output, path, f.supply); err != nil {
+			return err
+		}
+	}
 	problem, err := verify.Load(property, path)
 	if err != nil {
 		return err

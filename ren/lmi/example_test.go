@@ -3,7 +3,6 @@ package lmi_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -17,7 +16,7 @@ func Example() {
 	ctx := context.Background()
 	session, err := ipm.Backend{}.Open(ctx)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer func() { _ = session.Close() }()
 
@@ -29,7 +28,7 @@ func Example() {
 
 	point, err := program.Find(ctx, lmi.Solver{Session: session}, nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(program.Prove(point))
 	fmt.Println(program.Prove(lmi.Point{"P": {1, 0, 1}}))

@@ -62,7 +62,9 @@ func (d *descent) run(ctx context.Context) error {
 		if proved && accurate || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if optimum != nil && !proved {
+		if proved && round > 0 { // on the right scale, only the margin is left to blame
+			d.margin /= 10
+		} else if optimum != nil && !proved {
 			d.margin *= 3
 		}
 		if optimum != nil && round == 0 { // this is usually enough, and saves a solve

@@ -113,8 +113,11 @@ func (m *model) prices(solution *modeling.Solution) []float64 {
 // solve returns the last values, with those that the model has replaced by the
 // solver's and clipped to their signs. It returns nil if the solver has no point.
 func (m *model) solve(ctx context.Context, s Solver, last []float64) ([]float64, *modeling.Solution, error) {
-	m.Options.Log = s.Log
-	solution, err := m.Solve(ctx, s.Session)
+	compiled, err := m.Compile()
+	if err != nil { // the shapes are right, so a number has overflowed
+		return nil, nil, fmt.Errorf("%w: the numbers are too large to search with", ErrNotFound)
+	}
+	solution, err := compiled.Solve(ctx, s.Session, backends.Options{Log: s.Log})
 	if err != nil {
 		return nil, nil, err
 	}

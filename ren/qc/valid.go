@@ -50,7 +50,7 @@ func Valid(m mat.Matrix, act network.Activation, incremental bool) (Question, er
 		return Question{}, err
 	}
 	if _, ok := Split(act, n/2); !ok {
-		return Question{}, fmt.Errorf("multipliers are tested for relu, leaky, householder and maxmin, not for %v", act)
+		return Question{}, errors.New("a multiplier needs one of the activations relu, leaky, householder and maxmin")
 	}
 	g := newGraph(act, n/2, incremental)
 	kinks := len(g.above)

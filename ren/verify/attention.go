@@ -67,7 +67,7 @@ func (t *Transformer) Validate() error {
 	n, d := t.X.Dims()
 	switch {
 	case n*d > maxAttentionEntries:
-		return fmt.Errorf("X has %d entries, and the limit is %d", n*d, maxAttentionEntries)
+		return fmt.Errorf("the input X has %d entries, and the limit is %d", n*d, maxAttentionEntries)
 	case t.Layers != nil && (len(t.Layers) == 0 || len(t.H)+len(t.WQ)+len(t.WK)+len(t.WV)+len(t.WO) > 0):
 		return errors.New("give either the keys of one layer or a list of layers that is not empty")
 	}

@@ -32,7 +32,7 @@ func TestAttentionBoundsHold(t *testing.T) {
 		transformer := randomTransformer(rng, 1+trial%3)
 		best := mustCertify(t, "attention", transformer, Options{})
 		for _, method := range attentionMethods()[:3] {
-			if bound, _ := termOf(best, method); bound < best.Bound*(1-1e-8) {
+			if bound := termOf(best, method); bound < best.Bound*(1-1e-8) {
 				t.Errorf("trial %d: %s gives %v, and the best is %v", trial, method, bound, best.Bound)
 			}
 		}
@@ -61,7 +61,7 @@ func TestSmallGainKeepsItsPromise(t *testing.T) {
 	l := sample[*AttentionLoop](t, "small-gain", "attention-loop.yaml")
 	l.Bd, l.DisturbanceBound = Matrix{{1}, {0}, {0}, {1}}, 0.01
 	r := mustCertify(t, "small-gain", l, Options{})
-	radius, _ := termOf(r, "x0_radius")
+	radius := termOf(r, "x0_radius")
 	deviation, rng := l.deviation(), rand.New(rand.NewPCG(3, 3))
 	for range 50 {
 		x := gaussian(rng, 4)

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"testing"
@@ -80,11 +81,11 @@ func randomRows(rng *rand.Rand, rows, cols int, scale float64) Matrix {
 	return m
 }
 
-func termOf(r *Result, name string) (float64, bool) {
+func termOf(r *Result, name string) float64 {
 	for _, term := range r.Terms {
 		if term.Name == name {
-			return term.Value, true
+			return term.Value
 		}
 	}
-	return 0, false
+	return math.NaN()
 }

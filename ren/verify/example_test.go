@@ -3,7 +3,6 @@ package verify_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/reins/reins/backends/ipm"
 	"github.com/reins/reins/ren/network"
@@ -14,7 +13,7 @@ func ExampleGain() {
 	ctx := context.Background()
 	session, err := ipm.Backend{}.Open(ctx)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer func() { _ = session.Close() }()
 
@@ -29,7 +28,7 @@ func ExampleGain() {
 	}
 	result, err := verify.Gain(ctx, session, loop, verify.Options{Lift: 2})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Printf("certified: %v, gain at most %.3f\n", result.Certified, result.Bound)
 

@@ -25,6 +25,7 @@ func TestCertificatesHoldBetweenPairsOfSteps(t *testing.T) {
 			s.Output(out)
 			return next, out[0]
 		}
+		square := func(x float64) float64 { return x * x }
 		distance := func(r *Result, a, b []float64) float64 {
 			return (&Region{Centre: a, P: symmetricOf(r.Certificate.Witness["P"], 2)}).level(b)
 		}
@@ -33,8 +34,8 @@ func TestCertificatesHoldBetweenPairsOfSteps(t *testing.T) {
 			nextA, yA := step(a, u)
 			same, _ := step(b, u)
 			other, yB := step(b, u+du)
-			if distance(rate, nextA, same) > math.Pow(rate.Bound, 2)*distance(rate, a, b) ||
-				distance(gain, nextA, other)+math.Pow(yA-yB, 2) > distance(gain, a, b)+math.Pow(gain.Bound*du, 2) {
+			if distance(rate, nextA, same) > square(rate.Bound)*distance(rate, a, b) ||
+				distance(gain, nextA, other)+square(yA-yB) > distance(gain, a, b)+square(gain.Bound*du) {
 				t.Fatalf("%v: the pair %v and %v breaks a certificate", activation, a, b)
 			}
 		}

@@ -96,7 +96,7 @@ func checkReferenceRow(t *testing.T, c referenceFile, property string, row refer
 	}
 	got := r.Bound
 	if closedForm {
-		got, _ = termOf(r, row.Method)
+		got = termOf(r, row.Method)
 	}
 	if !row.Infeasible && !(math.Abs(got/row.Value-1) <= row.Rtol) || r.Bound < c.LowerBound {
 		t.Errorf("got %v, want %v to within %g and no bound below %v", got, row.Value, row.Rtol, c.LowerBound)

@@ -14,6 +14,9 @@ import (
 	"github.com/reins/reins/ren/lmi"
 )
 
+// widestBox ends the search for a loop that converges from everywhere.
+const widestBox = 1e6
+
 // regionSearch looks for the box, and the rate, that give the least trace. A small
 // box confines the ellipsoid, and a large one widens the sectors until nothing
 // can be proved.
@@ -71,7 +74,12 @@ func (s *regionSearch) run(ctx context.Context) {
 		}
 		return box
 	}
-	bySize := func(size float64) float64 { return s.attempt(ctx, sized(size), rate) }
+	bySize := func(size float64) float64 {
+		if size*floats.Max(shape) > widestBox {
+			return math.Inf(1)
+		}
+		return s.attempt(ctx, sized(size), rate)
+	}
 
 	// The rate is 1/(1 + slack).
 	slacks := []float64{1/rate - 1}

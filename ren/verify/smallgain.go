@@ -39,7 +39,7 @@ type AttentionLoop struct {
 func (l *AttentionLoop) Validate() error {
 	nx, ny := max(len(l.A), 1), len(l.X)*columns(l.X)
 	if (l.DisturbanceBound != 0) != (len(l.Bd) > 0) {
-		return errors.New("Bd and a positive d_bound go together")
+		return errors.New("a disturbance needs both Bd and a positive d_bound")
 	}
 	return cmp.Or(l.Transformer.Validate(), l.A.Check("A", nx, nx), l.B.Check("B", nx, ny), l.C.Check("C", ny, nx),
 		checkOptional(l.Bd, "Bd", nx, columns(l.Bd)), checkNonnegative("n_bound", l.NoiseBound), checkNonnegative("d_bound", l.DisturbanceBound))
