@@ -40,6 +40,9 @@ func (p *Page) Heading(text string) { fmt.Fprintf(&p.body, "<h2>%s</h2>\n", esca
 // Paragraph adds a paragraph.
 func (p *Page) Paragraph(text string) { fmt.Fprintf(&p.body, "<p>%s</p>\n", escape(text)) }
 
+// Lead adds a paragraph with the main point of a section.
+func (p *Page) Lead(text string) { fmt.Fprintf(&p.body, "<p class=\"lead\">%s</p>\n", escape(text)) }
+
 // Warning adds a paragraph that stands out.
 func (p *Page) Warning(text string) {
 	fmt.Fprintf(&p.body, "<p class=\"warning\">%s</p>\n", escape(text))

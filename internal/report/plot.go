@@ -35,7 +35,9 @@ type Plot struct {
 	Title, XLabel, YLabel string
 	LogX, LogY            bool
 	EqualScales           bool // a unit is as long on both axes
-	Series                []Series
+	// XNames, if any, label the linear axis at 0, 1, 2, … in place of numbers.
+	XNames []string
+	Series []Series
 }
 
 // WriteSVG writes the plot as an SVG document.
@@ -69,7 +71,11 @@ func (p Plot) svg(width float64) string {
 			xMargin = 0.04
 		}
 	}
-	c.x.pad(xMargin)
+	if n := len(p.XNames); n > 0 {
+		c.x.low, c.x.high = min(c.x.low, -0.5), max(c.x.high, float64(n)-0.5)
+	} else {
+		c.x.pad(xMargin)
+	}
 	c.y.pad(0.06)
 
 	height := c.drawAxes(c.drawHeader())
@@ -145,11 +151,9 @@ func (c *canvas) drawAxes(top float64) float64 {
 		c.y.stretch(scale)
 	}
 	length := c.x.to - c.x.from
-	xTicks := int(length / 70)
-	xTicks = max(2, min(xTicks, int(length/(1.3*widestLabel(c.x.ticks(xTicks))+10))))
 
 	var grid []point
-	for _, t := range c.x.ticks(xTicks) {
+	for _, t := range c.xTicks(length) {
 		x := c.x.place(t.at)
 		grid = append(grid, point{x, c.y.from, len(grid)}, point{x, c.y.to, len(grid)})
 		c.text(x, c.y.from+16, c.width, muted, middle, t.label)
@@ -164,6 +168,18 @@ func (c *canvas) drawAxes(top float64) float64 {
 	c.text(c.x.from+length/2, c.y.from+35, length, strong, middle, c.XLabel)
 	c.text(-top-height/2, 16, height+20, strong, middle+` transform="rotate(-90)"`, c.YLabel)
 	return c.y.from + 44
+}
+
+// xTicks returns the names, or as many numbers as fit in length pixels.
+func (c *canvas) xTicks(length float64) (ticks []tick) {
+	for i, name := range c.XNames {
+		ticks = append(ticks, tick{float64(i), name})
+	}
+	if ticks != nil {
+		return ticks
+	}
+	count := int(length / 70)
+	return c.x.ticks(max(2, min(count, int(length/(1.3*widestLabel(c.x.ticks(count))+10)))))
 }
 
 func widestLabel(ticks []tick) float64 {

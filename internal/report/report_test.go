@@ -33,18 +33,19 @@ func texts(t *testing.T, svg string) string {
 
 func TestNamesStayText(t *testing.T) {
 	const name = `</svg><script>"a"&'b'`
-	plot := Plot{Title: name, XLabel: name, YLabel: name, Series: []Series{{Name: name + "\x00\xff", Y: []float64{1, 2}}}}
+	plot := Plot{Title: name, XLabel: name, YLabel: name, XNames: []string{name}, Series: []Series{{Name: name + "\x00\xff", Y: []float64{1, 2}}}}
 	var svg, html strings.Builder
 	if err := plot.WriteSVG(&svg); err != nil {
 		t.Fatal(err)
 	}
-	if got := strings.Count(texts(t, svg.String()), name); got != 5 {
-		t.Errorf("the name is text %d times, want 5", got)
+	if got := strings.Count(texts(t, svg.String()), name); got != 6 {
+		t.Errorf("the name is text %d times, want 6", got)
 	}
 	page, table := NewPage(name), NewTable(name)
 	table.Add(Text(name))
 	page.Heading(name)
 	page.Paragraph(name)
+	page.Lead(name)
 	page.Warning(name)
 	page.Figures(Figure{name, name})
 	page.Table(table)
