@@ -137,7 +137,7 @@ linters:
             - {pkg: github.com/reins/reins/ren/mpc, desc: training comes before control}
         report:
           list-mode: lax
-          files: ["${base-path}/internal/report/**", "!$test"]
+          files: ["${base-path}/internal/report/**", "${base-path}/internal/experiment/**", "!$test"]
           deny:
             - {pkg: github.com/reins/reins/internal/cli, desc: the commands come last}
         viper:

@@ -80,6 +80,7 @@ was not, 2 for bad usage or input.`,
 	addGroup(root, "Control:", a.controlCommands()...)
 	addGroup(root, "Verification:", a.certifyCommands()...)
 	addGroup(root, "Conic problems:", append(a.convertCommands(), a.solveCommand(), a.crosscheckCommand(), a.backendsCommand())...)
+	addGroup(root, "Studies:", a.experimentCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

@@ -1,0 +1,158 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/internal/report"
+	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/network"
+	"github.com/reins/reins/ren/qc"
+	"github.com/reins/reins/ren/verify"
+)
+
+// lastAlpha ends the curves, just past the point where every class gives up.
+const lastAlpha = 1.2
+
+// gainLoop returns a damped oscillator in feedback with four ReLUs, whose effect on
+// the state is scaled by alpha. Its entries came from a search for a loop on which
+// the complete class beats the ReLU class.
+func gainLoop(alpha float64) *verify.Loop {
+	b1 := mat.NewDense(2, 4, []float64{0.1, -0.2, -0.2, -0.1, 0.1, 0.2, 0.5, 0.1})
+	b1.Scale(alpha, b1)
+	return &verify.Loop{
+		Activation: network.FromScalar(ren.Activation{Kind: ren.ReLU}),
+
+		A:   verify.Matrix{{0.5, 0.3}, {-0.3, 0.5}},
+		B1:  verify.Rows(b1),
+		B2:  verify.Matrix{{0.1, 0.2}, {0.2, 0.2}},
+		C1:  verify.Matrix{{1.3, 0.1}, {-2.2, 0.4}, {-0.5, -0.1}, {0.8, 0.9}},
+		C2:  verify.Matrix{{-2.4, -0.8}},
+		D12: verify.Matrix{{-2, 3.2}, {0.4, -0.4}, {0.5, -0.8}, {0.6, 2.2}},
+		D21: verify.Matrix{{-0.2, 0.2, -1.9, 0.6}},
+	}
+}
+
+// gainCell bounds the gain of the loop by one class of quadratic constraints.
+type gainCell struct {
+	alpha  float64
+	class  qc.Class
+	seed   uint64
+	solver string
+	found  struct {
+		Bound   number  `json:"bound"` // unknown unless certified
+		Sampled number  `json:"sampled"`
+		Reason  string  `json:"reason"`
+		Seconds float64 `json:"seconds"`
+	}
+}
+
+func (c *gainCell) String() string { return fmt.Sprintf("gain at alpha %g: %s", c.alpha, c.class) }
+func (c *gainCell) needs() cell    { return nil }
+func (c *gainCell) key() string    { return fmt.Sprintf("%s; seed %d; solver %s", c, c.seed, c.solver) }
+func (c *gainCell) result() any    { return &c.found }
+
+func (c *gainCell) compute(ctx context.Context, session backends.Session) error {
+	began := time.Now()
+	r, err := verify.Gain(ctx, session, gainLoop(c.alpha), verify.Options{Method: string(c.class), Seed: c.seed})
+	if err != nil {
+		return err
+	}
+	f := &c.found
+	f.Bound, f.Sampled, f.Reason, f.Seconds = known(r.Bound), known(r.Sampled), r.Reason, time.Since(began).Seconds()
+	if !r.Certified {
+		f.Bound = number(math.NaN())
+	}
+	return nil
+}
+
+func (c *gainCell) bound() float64 { return float64(c.found.Bound) }
+
+// gain follows the bounds of each class as the feedback grows stronger.
+type gain []*gainCell
+
+func newGain(g *grid) study {
+	var cells gain
+	for _, class := range []qc.Class{qc.ClassSector, qc.ClassDHD, qc.ClassReLU, qc.ClassComplete} {
+		for i := range g.Preset.alphas {
+			alpha := math.Round(1e3*lastAlpha*float64(i)/float64(g.Preset.alphas-1)) / 1e3
+			cells = append(cells, &gainCell{alpha: alpha, class: class, seed: g.Seed, solver: g.Solver})
+		}
+	}
+	return cells
+}
+
+func (g gain) cells() (cells []cell) {
+	for _, c := range g {
+		cells = append(cells, c)
+	}
+	return cells
+}
+
+func (g gain) byClass() []gain { return groupBy(g, func(c *gainCell) qc.Class { return c.class }) }
+func (g gain) byAlpha() []gain { return groupBy(g, func(c *gainCell) float64 { return c.alpha }) }
+
+// The next four are for the cells of one α.
+
+func (g gain) alpha() float64 { return g[0].alpha }
+
+func (g gain) simulated() float64 {
+	return spreadOf(column(g, func(c *gainCell) float64 { return float64(c.found.Sampled) })).greatest
+}
+
+func (g gain) boundBy(class qc.Class) float64 {
+	for _, c := range g {
+		if c.class == class {
+			return c.bound()
+		}
+	}
+	return math.NaN()
+}
+
+// saving is the percentage by which the complete class lowers the bound of the ReLU class.
+func (g gain) saving() float64 {
+	return 100 * (1 - g.boundBy(qc.ClassComplete)/g.boundBy(qc.ClassReLU))
+}
+
+func (g gain) finding() string {
+	saving := spreadOf(column(g.byAlpha(), gain.saving))
+	return fmt.Sprintf("Where both certify the loop, the complete class gives a bound %.1f%% to %.1f%% below that of the ReLU class.", saving.least, saving.greatest)
+}
+
+func (g gain) describe(page *report.Page) {
+	page.Paragraph("A linear system with two states is in feedback with four ReLUs, whose effect on the state is multiplied by α. Each class of quadratic " +
+		"constraints contains those before it. Every bound on the ℓ2 gain has been proved on the host, and a curve ends where its class " +
+		"finds no proof, which does not show that the loop is unstable. The true gain is between the simulated one and the least bound. " +
+		"The loop was picked by a search to separate the last two classes, which agree on most random loops.")
+	points := g.byAlpha()
+	alphas, simulated := column(points, gain.alpha), column(points, gain.simulated)
+	bounds := report.Plot{Title: "Bounds on the gain", XLabel: "α", YLabel: "ℓ2 gain", LogY: true}
+	columns := []string{"α"}
+	for _, curve := range g.byClass() {
+		name := string(curve[0].class)
+		bounds.Series = append(bounds.Series, report.Series{Name: name, Style: report.LinePoints, X: alphas, Y: column(curve, (*gainCell).bound)})
+		columns = append(columns, name)
+	}
+	bounds.Series = append(bounds.Series, report.Series{Name: "simulated", X: alphas, Y: simulated, Dashed: true})
+	page.Plots(bounds)
+
+	t := report.NewTable(append(columns, "simulated", "complete below relu (%)")...)
+	for i, same := range points {
+		t.AddNumbers(append(append([]float64{alphas[i]}, column(same, (*gainCell).bound)...), simulated[i], math.Round(10*same.saving())/10)...)
+	}
+	page.Table(t)
+}
+
+func (g gain) table() *report.Table {
+	t := report.NewTable("class", "alpha", "bound", "lower_bound", "seconds", "reason")
+	for _, c := range g {
+		t.Add(report.Text(string(c.class)), report.Number(c.alpha), c.found.Bound.cell(), c.found.Sampled.cell(),
+			report.Number(c.found.Seconds), report.Text(c.found.Reason))
+	}
+	return t
+}

@@ -1,0 +1,113 @@
+package experiment
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reins/reins/internal/report"
+	"github.com/reins/reins/ren/mpc"
+)
+
+// lossesTrajectories is the number of trajectories in (34).
+const lossesTrajectories = 4
+
+// losses compares what each method promises with what its inputs cost.
+type losses struct{ planRows }
+
+// contender is a method under its name in the paper, if it has one.
+type contender struct {
+	label string
+	variant
+	kinked, smooth bool // the activations that it is for
+}
+
+func contenders() []contender {
+	return []contender{
+		{"(24)", variant{method: mpc.Linear}, true, false},
+		{"(27)", variant{method: mpc.SDP}, true, false},
+		{"(31)", variant{mpc.Sector, mpc.DefaultSectors, 0}, true, true},
+		{"(34)", variant{mpc.Sector, mpc.DefaultSectors, lossesTrajectories}, true, true},
+		{"strip", variant{method: mpc.Linear}, false, true},
+		{"moment", variant{method: mpc.Moment}, true, true},
+		{"certified", variant{method: mpc.Certified}, true, true},
+		{"local", variant{method: mpc.Local}, true, true},
+	}
+}
+
+func newLosses(g *grid) study {
+	var l losses
+	for _, s := range g.subjects {
+		kinked := s.activation().PiecewiseLinear()
+		for _, c := range contenders() {
+			if kinked && c.kinked || !kinked && c.smooth {
+				l.planRows = append(l.planRows, planRow{c.label, g.plan(s, c.variant)})
+			}
+		}
+	}
+	return l
+}
+
+// under returns the rows of one method.
+func (l losses) under(label string) planRows {
+	return slices.DeleteFunc(slices.Clone(l.planRows), func(r planRow) bool { return r.label != label })
+}
+
+func (l losses) finding() string {
+	medians := func(label string) (bound, loss string) {
+		rows := l.under(label)
+		return percent(spreadOf(column(rows, l.relative(planRow.solverLoss))).median), brief(spreadOf(column(rows, l.relative(planRow.runLoss))).median)
+	}
+	paperBound, paperLoss := medians("(34)")
+	ourBound, ourLoss := medians("certified")
+	return fmt.Sprintf("On the median task, (34) proves %s of the best cost and its %s is %s times that cost; certified proves %s, with %s times.",
+		paperBound, l.runLossName(), paperLoss, ourBound, ourLoss)
+}
+
+func (l losses) describe(page *report.Page) {
+	page.Paragraph(aboutLosses(l.planRows) + fmt.Sprintf(" (24) and (27) are for ReLU models, and strip is our linear relaxation of the others. "+
+		"(31) has %d sectors, and (34) adds %d trajectories to it. Local proves nothing.", mpc.DefaultSectors, lossesTrajectories))
+	l.warn(page)
+	page.Table(l.byMethod())
+	page.Paragraph("Each bound is rebuilt from the solver's multipliers and holds whatever its status. Where that is not optimal, the relaxation's " +
+		"own optimum is not known. The statuses are those of the host's check, for the last conic problem of each plan.")
+	var plots []report.Plot
+	for _, rows := range l.bySubject() {
+		plots = append(plots, l.plot(rows))
+	}
+	page.Plots(plots...)
+}
+
+// aboutLosses defines the terms that the planning studies share.
+func aboutLosses(rows planRows) string {
+	run := "The true loss is the cost of the method's own inputs, unpolished and in open loop, on the true plant."
+	if rows[0].subject.Plant == nil {
+		run = "No true plant was given, so the model loss stands in: the cost of the method's own inputs, unpolished, on the model."
+	}
+	return "The solver loss is the lower bound that a method proves for the model. " + run + " The best cost is that of the cheapest plan found for the model."
+}
+
+func (l losses) byMethod() *report.Table {
+	t := report.NewTable("method", "tasks", "solver loss / best, median", "worst", l.runLossName()+" / best, median", "worst", "median time (ms)", "conic solver")
+	for _, c := range contenders() {
+		if rows := l.under(c.label); len(rows) > 0 {
+			bounds, runs := spreadOf(column(rows, l.relative(planRow.solverLoss))), spreadOf(column(rows, l.relative(planRow.runLoss)))
+			times := spreadOf(column(rows, func(r planRow) float64 { return 1e3 * r.found.Seconds }))
+			t.Add(report.Text(c.label), report.Number(len(rows)), report.Number(bounds.median), report.Number(bounds.least),
+				rounded(runs.median), rounded(runs.greatest), rounded(times.median), report.Text(rows.statuses()))
+		}
+	}
+	return t
+}
+
+// plot shows the methods on one task.
+func (l losses) plot(rows planRows) report.Plot {
+	p := report.Plot{Title: rows[0].subject.Name, YLabel: "cost", LogY: true, Series: []report.Series{
+		{Style: report.Levels, Y: []float64{l.best(rows[0].subject)}, Dashed: true},
+		{Name: "solver loss", Style: report.Points, Y: column(rows, planRow.solverLoss)},
+		{Name: l.runLossName(), Style: report.Points, Y: column(rows, planRow.runLoss)},
+	}}
+	for _, r := range rows {
+		p.XNames = append(p.XNames, r.label)
+	}
+	return p
+}

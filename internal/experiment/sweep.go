@@ -1,0 +1,119 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reins/reins/internal/report"
+	"github.com/reins/reins/ren/mpc"
+)
+
+// sweep follows relaxations as cuts of one kind are added to them.
+type sweep struct {
+	planRows
+	cuts   string
+	counts []int
+	about  string
+}
+
+func newSectors(g *grid) study {
+	s := sweep{cuts: "sectors", counts: g.Preset.sectors,
+		about: "Each sector is the narrowest pair of lines through one point of the activation's graph, and a longer list begins with the shorter."}
+	for _, on := range g.subjects {
+		// The paper's study is of tanh, and leaves ReLU to (27).
+		if on.model == nil || !on.activation().PiecewiseLinear() {
+			s.add(g, on, "(31)", func(n int) variant { return variant{mpc.Sector, n, 0} })
+		}
+	}
+	return s
+}
+
+func newTrajectories(g *grid) study {
+	s := sweep{cuts: "trajectories", counts: g.Preset.trajectories,
+		about: "The first trajectory is the run of the linear relaxation's inputs, and the others are random changes to it. Each says, of every " +
+			"neuron at every step, that the chord to it has a slope that the activation can have. With none, (34) is (31)."}
+	for _, on := range g.subjects {
+		if !on.extra {
+			s.add(g, on, "(34)", func(n int) variant { return variant{mpc.Sector, mpc.DefaultSectors, n} })
+			s.add(g, on, "moment", func(n int) variant { return variant{mpc.Moment, 0, n} })
+		}
+	}
+	return s
+}
+
+func (s *sweep) add(g *grid, on *subject, label string, with func(count int) variant) {
+	for _, n := range s.counts {
+		s.planRows = append(s.planRows, planRow{label, g.plan(on, with(n))})
+	}
+}
+
+// at returns the rows of one relaxation that have the i-th number of cuts.
+func (s sweep) at(rows planRows, i int) (at planRows) {
+	for _, curve := range rows.bySubject() {
+		at = append(at, curve[i])
+	}
+	return at
+}
+
+func (s sweep) finding() string {
+	last := len(s.counts) - 1
+	var parts []string
+	for _, rows := range s.byLabel() {
+		share, curves := s.relative(planRow.solverLoss), rows.bySubject()
+		rise := spreadOf(column(curves, func(c planRows) float64 { return 100 * (share(c[last]) - share(c[0])) }))
+		slower := spreadOf(column(curves, func(c planRows) float64 { return c[last].perIteration() / c[0].perIteration() }))
+		parts = append(parts, fmt.Sprintf("the bound of %s gains at most %s%% of the best cost, and an iteration takes %s times as long",
+			rows[0].label, brief(math.Round(100*max(rise.greatest, 0))/100), brief(math.Round(10*slower.median)/10)))
+	}
+	return fmt.Sprintf("From %d to %d %s, %s.", s.counts[0], s.counts[last], s.cuts, strings.Join(parts, "; "))
+}
+
+func (r planRow) solverMilliseconds() float64 { return 1e3 * r.found.SolverSeconds }
+func (r planRow) perIteration() float64       { return r.solverMilliseconds() / float64(r.found.Iterations) }
+
+func (s sweep) describe(page *report.Page) {
+	page.Paragraph(aboutLosses(s.planRows) + " " + s.about)
+	s.warn(page)
+	for _, rows := range s.byLabel() {
+		label, loss := rows[0].label, s.runLossName()
+		page.Plots(
+			s.plot(rows, label+": solver loss", "solver loss / best cost", s.relative(planRow.solverLoss)),
+			s.plot(rows, label+": "+loss, loss+" / best cost", s.relative(planRow.runLoss)),
+			s.plot(rows, label+": time in the solver", "ms", planRow.solverMilliseconds),
+			s.plot(rows, label+": time per iteration", "ms", planRow.perIteration))
+	}
+	page.Paragraph("Medians over the tasks, and how the conic solver ended:")
+	page.Table(s.medians())
+}
+
+// plot draws a curve for each task. The axis of the counts is evenly spaced, as they double.
+func (s sweep) plot(rows planRows, title, unit string, measure func(planRow) float64) report.Plot {
+	p := report.Plot{Title: title, XLabel: s.cuts, YLabel: unit, LogY: true}
+	for _, n := range s.counts {
+		p.XNames = append(p.XNames, strconv.Itoa(n))
+	}
+	for _, curve := range rows.bySubject() {
+		p.Series = append(p.Series, report.Series{Name: curve[0].subject.Name, Style: report.LinePoints, Y: column(curve, measure)})
+	}
+	if unit != "ms" {
+		p.Series = slices.Insert(p.Series, 0, report.Series{Style: report.Levels, Y: []float64{1}, Dashed: true})
+	}
+	return p
+}
+
+func (s sweep) medians() *report.Table {
+	t := report.NewTable("relaxation", s.cuts, "solver loss / best", s.runLossName()+" / best", "iterations", "time (ms)", "conic solver")
+	for _, rows := range s.byLabel() {
+		for i, n := range s.counts {
+			at := s.at(rows, i)
+			median := func(measure func(planRow) float64) float64 { return spreadOf(column(at, measure)).median }
+			t.Add(report.Text(rows[0].label), report.Number(n), report.Number(median(s.relative(planRow.solverLoss))),
+				rounded(median(s.relative(planRow.runLoss))), rounded(median(func(r planRow) float64 { return float64(r.found.Iterations) })),
+				rounded(median(planRow.solverMilliseconds)), report.Text(at.statuses()))
+		}
+	}
+	return t
+}
