@@ -97,7 +97,7 @@ func TestAll(t *testing.T) {
 		least := map[string]float64{}
 		for _, r := range records(o, "gain") {
 			bound := r.number("bound")
-			if before, ok := least[r["alpha"]]; ok && !(bound <= before*(1+1e-4)) || bound < r.number("lower_bound") {
+			if before, ok := least[r["alpha"]]; ok && r["lift"] == "1" && !(bound <= before*(1+1e-4)) || bound < r.number("lower_bound") {
 				t.Errorf("after %v: %v", before, r)
 			}
 			if math.IsNaN(bound) == (r["reason"] == "") {

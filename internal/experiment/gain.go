@@ -16,7 +16,7 @@ import (
 	"github.com/reins/reins/ren/verify"
 )
 
-// lastAlpha ends the curves, just past the point where every class gives up.
+// lastAlpha ends the curves, just past the point where every class gives up without lifting.
 const lastAlpha = 1.2
 
 // gainLoop returns a damped oscillator in feedback with four ReLUs, whose effect on
@@ -38,10 +38,23 @@ func gainLoop(alpha float64) *verify.Loop {
 	}
 }
 
-// gainCell bounds the gain of the loop by one class of quadratic constraints.
+// proof is a class of quadratic constraints over some number of steps.
+type proof struct {
+	class qc.Class
+	lift  int
+}
+
+func (p proof) String() string {
+	if p.lift == 1 {
+		return string(p.class)
+	}
+	return fmt.Sprintf("%s, lift %d", p.class, p.lift)
+}
+
+// gainCell bounds the gain of the loop in one way.
 type gainCell struct {
 	alpha  float64
-	class  qc.Class
+	proof  proof
 	seed   uint64
 	solver string
 	found  struct {
@@ -52,14 +65,14 @@ type gainCell struct {
 	}
 }
 
-func (c *gainCell) String() string { return fmt.Sprintf("gain at alpha %g: %s", c.alpha, c.class) }
+func (c *gainCell) String() string { return fmt.Sprintf("gain at alpha %g: %s", c.alpha, c.proof) }
 func (c *gainCell) needs() cell    { return nil }
 func (c *gainCell) key() string    { return fmt.Sprintf("%s; seed %d; solver %s", c, c.seed, c.solver) }
 func (c *gainCell) result() any    { return &c.found }
 
 func (c *gainCell) compute(ctx context.Context, session backends.Session) error {
 	began := time.Now()
-	r, err := verify.Gain(ctx, session, gainLoop(c.alpha), verify.Options{Method: string(c.class), Seed: c.seed})
+	r, err := verify.Gain(ctx, session, gainLoop(c.alpha), verify.Options{Method: string(c.proof.class), Lift: c.proof.lift, Seed: c.seed})
 	if err != nil {
 		return err
 	}
@@ -78,10 +91,10 @@ type gain []*gainCell
 
 func newGain(g *grid) study {
 	var cells gain
-	for _, class := range []qc.Class{qc.ClassSector, qc.ClassDHD, qc.ClassReLU, qc.ClassComplete} {
+	for _, p := range []proof{{qc.ClassSector, 1}, {qc.ClassDHD, 1}, {qc.ClassReLU, 1}, {qc.ClassComplete, 1}, {qc.ClassReLU, 3}} {
 		for i := range g.Preset.alphas {
 			alpha := math.Round(1e3*lastAlpha*float64(i)/float64(g.Preset.alphas-1)) / 1e3
-			cells = append(cells, &gainCell{alpha: alpha, class: class, seed: g.Seed, solver: g.Solver})
+			cells = append(cells, &gainCell{alpha: alpha, proof: p, seed: g.Seed, solver: g.Solver})
 		}
 	}
 	return cells
@@ -94,7 +107,7 @@ func (g gain) cells() (cells []cell) {
 	return cells
 }
 
-func (g gain) byClass() []gain { return groupBy(g, func(c *gainCell) qc.Class { return c.class }) }
+func (g gain) byProof() []gain { return groupBy(g, func(c *gainCell) proof { return c.proof }) }
 func (g gain) byAlpha() []gain { return groupBy(g, func(c *gainCell) float64 { return c.alpha }) }
 
 // The next four are for the cells of one α.
@@ -107,7 +120,7 @@ func (g gain) simulated() float64 {
 
 func (g gain) boundBy(class qc.Class) float64 {
 	for _, c := range g {
-		if c.class == class {
+		if c.proof == (proof{class, 1}) {
 			return c.bound()
 		}
 	}
@@ -120,21 +133,24 @@ func (g gain) saving() float64 {
 }
 
 func (g gain) finding() string {
-	saving := spreadOf(column(g.byAlpha(), gain.saving))
-	return fmt.Sprintf("Where both certify the loop, the complete class gives a bound %.1f%% to %.1f%% below that of the ReLU class.", saving.least, saving.greatest)
+	saving := spreadOf(column(g.byAlpha(), gain.saving)).greatest
+	if math.IsNaN(saving) {
+		return "There is no α at which both the ReLU class and the complete class certify the loop."
+	}
+	return fmt.Sprintf("The bound of the complete class is up to %.1f%% below that of the ReLU class.", saving)
 }
 
 func (g gain) describe(page *report.Page) {
 	page.Paragraph("A linear system with two states is in feedback with four ReLUs, whose effect on the state is multiplied by α. Each class of quadratic " +
-		"constraints contains those before it. Every bound on the ℓ2 gain has been proved on the host, and a curve ends where its class " +
+		"constraints contains those before it, and the last curve takes three steps at once. Every bound on the ℓ2 gain has been proved on the host, and a curve ends where its class " +
 		"finds no proof, which does not show that the loop is unstable. The true gain is between the simulated one and the least bound. " +
-		"The loop was picked by a search to separate the last two classes, which agree on most random loops.")
+		"The loop was picked by a search to separate relu from complete, which are close on most random loops.")
 	points := g.byAlpha()
 	alphas, simulated := column(points, gain.alpha), column(points, gain.simulated)
 	bounds := report.Plot{Title: "Bounds on the gain", XLabel: "α", YLabel: "ℓ2 gain", LogY: true}
 	columns := []string{"α"}
-	for _, curve := range g.byClass() {
-		name := string(curve[0].class)
+	for _, curve := range g.byProof() {
+		name := curve[0].proof.String()
 		bounds.Series = append(bounds.Series, report.Series{Name: name, Style: report.LinePoints, X: alphas, Y: column(curve, (*gainCell).bound)})
 		columns = append(columns, name)
 	}
@@ -149,9 +165,9 @@ func (g gain) describe(page *report.Page) {
 }
 
 func (g gain) table() *report.Table {
-	t := report.NewTable("class", "alpha", "bound", "lower_bound", "seconds", "reason")
+	t := report.NewTable("class", "lift", "alpha", "bound", "lower_bound", "seconds", "reason")
 	for _, c := range g {
-		t.Add(report.Text(string(c.class)), report.Number(c.alpha), c.found.Bound.cell(), c.found.Sampled.cell(),
+		t.Add(report.Text(string(c.proof.class)), report.Number(c.proof.lift), report.Number(c.alpha), c.found.Bound.cell(), c.found.Sampled.cell(),
 			report.Number(c.found.Seconds), report.Text(c.found.Reason))
 	}
 	return t

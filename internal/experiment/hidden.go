@@ -78,7 +78,7 @@ func (h hidden) finding() string {
 func (h hidden) describe(page *report.Page) {
 	page.Paragraph(fmt.Sprintf("Each model is fitted to %d random transitions, by the same trainer, and scored on %d others. The error is the RMS error of a "+
 		"state's derivative over its standard deviation, averaged over the states; where there are several seeds, their median is shown.", h[0].samples, testSamples))
-	page.Paragraph("The feedforward network has one hidden layer and a linear path around it: it is a REN with Wv = 0. A triangular REN is also " +
+	page.Paragraph("The feedforward network has one hidden layer and a linear path around it: it is a REN whose Wv is zero. A triangular REN is also " +
 		"feedforward, but as deep as it has neurons. A full REN is implicit. The nonexpansive REN is a full one in the class that the paper " +
 		"trained in, which holds neither plant. The plots on the right count weights, since a neuron has more of them in a REN.")
 	for _, panel := range h.byPanel() {

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reins/reins/internal/report"
@@ -29,8 +30,8 @@ func contenders() []contender {
 		{"(34)", variant{mpc.Sector, mpc.DefaultSectors, lossesTrajectories}, true, true},
 		{"strip", variant{method: mpc.Linear}, false, true},
 		{"moment", variant{method: mpc.Moment}, true, true},
-		{"certified", variant{method: mpc.Certified}, true, true},
 		{"local", variant{method: mpc.Local}, true, true},
+		{"certified", variant{method: mpc.Certified}, true, true},
 	}
 }
 
@@ -53,14 +54,15 @@ func (l losses) under(label string) planRows {
 }
 
 func (l losses) finding() string {
-	medians := func(label string) (bound, loss string) {
-		rows := l.under(label)
-		return percent(spreadOf(column(rows, l.relative(planRow.solverLoss))).median), brief(spreadOf(column(rows, l.relative(planRow.runLoss))).median)
+	medians := func(measure func(planRow) float64) string {
+		paper, ours := spreadOf(column(l.under("(34)"), l.relative(measure))), spreadOf(column(l.under("certified"), l.relative(measure)))
+		return fmt.Sprintf("%.2f%% for (34) and %.2f%% for certified", 100*paper.median, 100*ours.median)
 	}
-	paperBound, paperLoss := medians("(34)")
-	ourBound, ourLoss := medians("certified")
-	return fmt.Sprintf("On the median task, (34) proves %s of the best cost and its %s is %s times that cost; certified proves %s, with %s times.",
-		paperBound, l.runLossName(), paperLoss, ourBound, ourLoss)
+	if math.IsNaN(spreadOf(column(l.planRows, l.relative(planRow.solverLoss))).median) {
+		return noComparison
+	}
+	return fmt.Sprintf("Of the best cost, the median solver loss is %s; the median %s is %s.",
+		medians(planRow.solverLoss), l.runLossName(), medians(planRow.runLoss))
 }
 
 func (l losses) describe(page *report.Page) {
@@ -91,7 +93,7 @@ func (l losses) byMethod() *report.Table {
 	for _, c := range contenders() {
 		if rows := l.under(c.label); len(rows) > 0 {
 			bounds, runs := spreadOf(column(rows, l.relative(planRow.solverLoss))), spreadOf(column(rows, l.relative(planRow.runLoss)))
-			times := spreadOf(column(rows, func(r planRow) float64 { return 1e3 * r.found.Seconds }))
+			times := spreadOf(column(rows, planRow.milliseconds))
 			t.Add(report.Text(c.label), report.Number(len(rows)), report.Number(bounds.median), report.Number(bounds.least),
 				rounded(runs.median), rounded(runs.greatest), rounded(times.median), report.Text(rows.statuses()))
 		}
@@ -101,13 +103,16 @@ func (l losses) byMethod() *report.Table {
 
 // plot shows the methods on one task.
 func (l losses) plot(rows planRows) report.Plot {
-	p := report.Plot{Title: rows[0].subject.Name, YLabel: "cost", LogY: true, Series: []report.Series{
-		{Style: report.Levels, Y: []float64{l.best(rows[0].subject)}, Dashed: true},
-		{Name: "solver loss", Style: report.Points, Y: column(rows, planRow.solverLoss)},
-		{Name: l.runLossName(), Style: report.Points, Y: column(rows, planRow.runLoss)},
-	}}
-	for _, r := range rows {
-		p.XNames = append(p.XNames, r.label)
+	const aside = 0.09 // so that equal losses do not hide each other
+	p := report.Plot{Title: rows[0].subject.Name, YLabel: "cost", LogY: true}
+	var left, right []float64
+	for i, r := range rows {
+		p.XNames, left, right = append(p.XNames, r.label), append(left, float64(i)-aside), append(right, float64(i)+aside)
+	}
+	p.Series = []report.Series{
+		{Name: "solver loss", Style: report.Points, X: left, Y: column(rows, planRow.solverLoss)},
+		{Name: l.runLossName(), Style: report.Points, X: right, Y: column(rows, planRow.runLoss)},
+		{Name: "best cost", Style: report.Levels, Y: []float64{l.best(rows[0].subject)}, Dashed: true, Thin: true},
 	}
 	return p
 }

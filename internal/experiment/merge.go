@@ -47,7 +47,8 @@ func (e *Experiment) path(name, extension string) string {
 
 func (e *Experiment) page(title string, studies ...chapter) *report.Page {
 	o, page := e.options, report.NewPage(title)
-	page.Paragraph(fmt.Sprintf("Preset %s, seed %d, reins %s. Times are wall times of single runs.", o.Preset.name, o.Seed, o.Build))
+	page.Paragraph(fmt.Sprintf("Preset %s, seed %d, reins %s. Times are wall times of single runs. "+
+		"Numbers in brackets are those of the equations in Xue and Jha, Optimal Control of Deep Equilibrium Models.", o.Preset.name, o.Seed, o.Build))
 	for _, s := range studies {
 		if len(studies) > 1 {
 			page.Heading(s.title)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ type Task struct {
 type subject struct {
 	Task
 	model *fitCell // nil if the task came with one
-	extra bool     // the sweeps leave it out
+	extra bool     // the costliest sweep leaves it out
 }
 
 func (s *subject) activation() ren.Activation {
@@ -88,7 +89,8 @@ type planCell struct {
 		Bound     number `json:"lower_bound"`
 		ModelLoss number `json:"model_loss"`
 		TrueLoss  number `json:"true_loss"`
-		Violation number `json:"violation"`     // of the hard limits, on the plant if there is one
+		Violation number `json:"violation"` // of the hard limits, on the plant if there is one
+		PeakInput number `json:"peak_input"`
 		Polished  number `json:"polished_cost"` // of the best plan within the limits, on the model
 
 		Iterations    int     `json:"iterations"`
@@ -138,6 +140,7 @@ func (c *planCell) compute(ctx context.Context, session backends.Session) error 
 	if c.subject.Plant != nil {
 		f.TrueLoss, f.Violation = loss(task, *c.subject.Plant, inputs)
 	}
+	f.PeakInput = number(spreadOf(column(slices.Concat(inputs...), math.Abs)).greatest)
 	f.Iterations, f.SolverSeconds, f.Seconds = plan.Conic.Iterations, plan.Conic.Solving.Seconds(), plan.Elapsed.Seconds()
 	f.Warnings = strings.Join(plan.Warnings, "; ")
 	return nil

@@ -9,6 +9,9 @@ import (
 	"github.com/reins/reins/internal/report"
 )
 
+// noComparison is the finding of a planning study that has nothing to measure against.
+const noComparison = "No task has a plan that meets its limits at a positive cost, so there is nothing to compare."
+
 // planRow is a plan, under the name that a study gives to its method.
 type planRow struct {
 	label string
@@ -46,10 +49,12 @@ func (rows planRows) best(s *subject) float64 {
 
 // relative returns a measure as a multiple of the best cost for the task.
 func (rows planRows) relative(measure func(planRow) float64) func(planRow) float64 {
-	return func(r planRow) float64 { return measure(r) / rows.best(r.subject) }
+	return func(r planRow) float64 { return float64(known(measure(r) / rows.best(r.subject))) }
 }
 
-func (r planRow) solverLoss() float64 { return float64(r.found.Bound) }
+func (r planRow) milliseconds() float64 { return 1e3 * r.found.Seconds }
+func (r planRow) iterations() float64   { return float64(r.found.Iterations) }
+func (r planRow) solverLoss() float64   { return float64(r.found.Bound) }
 
 // runLoss is the true loss, or the loss on the model if there is no plant.
 func (r planRow) runLoss() float64 {
@@ -79,7 +84,7 @@ func (rows planRows) statuses() string {
 	var counts []string
 	for _, same := range groupBy(rows, planRow.status) {
 		if status := same[0].status(); status != "none" {
-			counts = append(counts, fmt.Sprint(len(same), " ", status))
+			counts = append(counts, fmt.Sprint(len(same), "\u00a0", status))
 		}
 	}
 	if counts == nil {
@@ -113,12 +118,12 @@ func (rows planRows) warn(page *report.Page) {
 
 func (rows planRows) table() *report.Table {
 	t := report.NewTable("task", "activation", "relaxation", "method", "sectors", "trajectories", "lower_bound", "model_loss", "true_loss",
-		"violation", "polished_cost", "best_cost", "plan_status", "solver_status", "iterations", "solver_seconds", "seconds", "warnings")
+		"violation", "peak_input", "polished_cost", "best_cost", "plan_status", "solver_status", "iterations", "solver_seconds", "seconds", "warnings")
 	for _, r := range rows {
 		f := &r.found
 		t.Add(report.Text(r.subject.Name), report.Text(r.subject.activation().String()), report.Text(r.label), report.Text(string(r.method)),
 			report.Number(r.sectors), report.Number(r.trajectories), f.Bound.cell(), f.ModelLoss.cell(), f.TrueLoss.cell(),
-			f.Violation.cell(), f.Polished.cell(), report.Number(rows.best(r.subject)), report.Text(string(f.Status)), report.Text(r.status()),
+			f.Violation.cell(), f.PeakInput.cell(), f.Polished.cell(), report.Number(rows.best(r.subject)), report.Text(string(f.Status)), report.Text(r.status()),
 			report.Number(f.Iterations), report.Number(f.SolverSeconds), report.Number(f.Seconds), report.Text(f.Warnings))
 	}
 	return t

@@ -43,7 +43,7 @@ func presets() []Preset {
 		name: DefaultPreset, samples: 2000,
 		neurons: [2]int{8, 8}, horizon: 15, tasks: 2, timeLimit: 10 * time.Second,
 		sectors: []int{1, 2, 4, 8, 16}, trajectories: []int{0, 1, 2, 4, 8},
-		hidden: []int{2, 4, 8, 16}, activations: []ren.ActivationKind{ren.Tanh}, repeats: 1,
+		hidden: []int{2, 4, 8, 12}, activations: []ren.ActivationKind{ren.Tanh}, repeats: 1,
 		alphas: 13,
 	}, {
 		name: "full", samples: 4000,

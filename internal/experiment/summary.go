@@ -44,24 +44,8 @@ func spreadOf(values []float64) spread {
 
 func (n number) cell() report.Cell { return report.Number(float64(n)) }
 
-// brief writes a measurement for a sentence.
-func brief(x float64) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return "unknown"
-	}
-	return strconv.FormatFloat(x, 'g', 3, 64)
-}
-
 // rounded returns a cell with a measurement that is only good to three digits.
 func rounded(x float64) report.Cell {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
 	return report.Number(x)
-}
-
-// percent writes a fraction, rounded down so that a bound is not flattered.
-func percent(x float64) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return "an unknown share"
-	}
-	return strconv.FormatFloat(math.Floor(1000*x)/10, 'f', -1, 64) + "%"
 }

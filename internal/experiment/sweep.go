@@ -3,7 +3,6 @@ package experiment
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -34,10 +33,13 @@ func newSectors(g *grid) study {
 func newTrajectories(g *grid) study {
 	s := sweep{cuts: "trajectories", counts: g.Preset.trajectories,
 		about: "The first trajectory is the run of the linear relaxation's inputs, and the others are random changes to it. Each says, of every " +
-			"neuron at every step, that the chord to it has a slope that the activation can have. With none, (34) is (31)."}
+			"neuron at every step, that the chord to it has a slope that the activation can have. With none, (34) is (31). " +
+			"Times and iterations include the linear relaxation."}
 	for _, on := range g.subjects {
 		if !on.extra {
 			s.add(g, on, "(34)", func(n int) variant { return variant{mpc.Sector, mpc.DefaultSectors, n} })
+		}
+		if !on.activation().PiecewiseLinear() { // the moment relaxation of a ReLU has no such cuts
 			s.add(g, on, "moment", func(n int) variant { return variant{mpc.Moment, 0, n} })
 		}
 	}
@@ -63,27 +65,30 @@ func (s sweep) finding() string {
 	var parts []string
 	for _, rows := range s.byLabel() {
 		share, curves := s.relative(planRow.solverLoss), rows.bySubject()
-		rise := spreadOf(column(curves, func(c planRows) float64 { return 100 * (share(c[last]) - share(c[0])) }))
-		slower := spreadOf(column(curves, func(c planRows) float64 { return c[last].perIteration() / c[0].perIteration() }))
-		parts = append(parts, fmt.Sprintf("the bound of %s gains at most %s%% of the best cost, and an iteration takes %s times as long",
-			rows[0].label, brief(math.Round(100*max(rise.greatest, 0))/100), brief(math.Round(10*slower.median)/10)))
+		rise := spreadOf(column(curves, func(c planRows) float64 { return 100 * (share(c[last]) - share(c[0])) })).greatest
+		slower := spreadOf(column(curves, func(c planRows) float64 { return c[last].found.Seconds / c[0].found.Seconds })).median
+		change := fmt.Sprintf("rises by up to %.2f%% of the best cost", rise)
+		if math.IsNaN(rise) {
+			return noComparison
+		} else if rise < 0.01 {
+			change = "does not rise by even 0.01% of the best cost"
+		}
+		parts = append(parts, fmt.Sprintf("the bound of %s %s, in %.1f times the time", rows[0].label, change, slower))
 	}
 	return fmt.Sprintf("From %d to %d %s, %s.", s.counts[0], s.counts[last], s.cuts, strings.Join(parts, "; "))
 }
-
-func (r planRow) solverMilliseconds() float64 { return 1e3 * r.found.SolverSeconds }
-func (r planRow) perIteration() float64       { return r.solverMilliseconds() / float64(r.found.Iterations) }
 
 func (s sweep) describe(page *report.Page) {
 	page.Paragraph(aboutLosses(s.planRows) + " " + s.about)
 	s.warn(page)
 	for _, rows := range s.byLabel() {
 		label, loss := rows[0].label, s.runLossName()
-		page.Plots(
-			s.plot(rows, label+": solver loss", "solver loss / best cost", s.relative(planRow.solverLoss)),
-			s.plot(rows, label+": "+loss, loss+" / best cost", s.relative(planRow.runLoss)),
-			s.plot(rows, label+": time in the solver", "ms", planRow.solverMilliseconds),
-			s.plot(rows, label+": time per iteration", "ms", planRow.perIteration))
+		bounds := s.plot(rows, label+": solver loss", "solver loss / best cost", s.relative(planRow.solverLoss))
+		runs := s.plot(rows, label+": "+loss, loss+" / best cost", s.relative(planRow.runLoss))
+		best := report.Series{Style: report.Levels, Y: []float64{1}, Dashed: true}
+		bounds.Series, runs.Series = append(bounds.Series, best), append(runs.Series, best)
+		page.Plots(bounds, runs, s.plot(rows, label+": time", "ms", planRow.milliseconds),
+			s.plot(rows, label+": iterations of the solver", "iterations", planRow.iterations))
 	}
 	page.Paragraph("Medians over the tasks, and how the conic solver ended:")
 	page.Table(s.medians())
@@ -98,9 +103,6 @@ func (s sweep) plot(rows planRows, title, unit string, measure func(planRow) flo
 	for _, curve := range rows.bySubject() {
 		p.Series = append(p.Series, report.Series{Name: curve[0].subject.Name, Style: report.LinePoints, Y: column(curve, measure)})
 	}
-	if unit != "ms" {
-		p.Series = slices.Insert(p.Series, 0, report.Series{Style: report.Levels, Y: []float64{1}, Dashed: true})
-	}
 	return p
 }
 
@@ -111,8 +113,8 @@ func (s sweep) medians() *report.Table {
 			at := s.at(rows, i)
 			median := func(measure func(planRow) float64) float64 { return spreadOf(column(at, measure)).median }
 			t.Add(report.Text(rows[0].label), report.Number(n), report.Number(median(s.relative(planRow.solverLoss))),
-				rounded(median(s.relative(planRow.runLoss))), rounded(median(func(r planRow) float64 { return float64(r.found.Iterations) })),
-				rounded(median(planRow.solverMilliseconds)), report.Text(at.statuses()))
+				rounded(median(s.relative(planRow.runLoss))), rounded(median(planRow.iterations)),
+				rounded(median(planRow.milliseconds)), report.Text(at.statuses()))
 		}
 	}
 	return t
