@@ -56,13 +56,13 @@ func (l losses) under(label string) planRows {
 func (l losses) finding() string {
 	medians := func(measure func(planRow) float64) string {
 		paper, ours := spreadOf(column(l.under("(34)"), l.relative(measure))), spreadOf(column(l.under("certified"), l.relative(measure)))
-		return fmt.Sprintf("%.2f%% for (34) and %.2f%% for certified", 100*paper.median, 100*ours.median)
+		return percent(paper.median) + " for (34) and " + percent(ours.median) + " for certified"
 	}
 	if math.IsNaN(spreadOf(column(l.planRows, l.relative(planRow.solverLoss))).median) {
 		return noComparison
 	}
 	return fmt.Sprintf("Of the best cost, the median solver loss is %s; the median %s is %s.",
-		medians(planRow.solverLoss), l.runLossName(), medians(planRow.runLoss))
+		medians(planRow.solverLoss), l.runLossName(), medians(planRow.runLoss)) + l.shortfall()
 }
 
 func (l losses) describe(page *report.Page) {

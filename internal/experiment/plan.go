@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc"
 	"github.com/reins/reins/ren/qc"
@@ -69,6 +70,9 @@ func (v variant) String() string {
 // relaxes reports whether the method is one convex problem.
 func (v variant) relaxes() bool { return v.method != mpc.Local && v.method != mpc.Certified }
 
+// noSolve is the solver's status in a plan that did not call on it.
+const noSolve conic.Status = "none"
+
 type planSettings struct {
 	subject *subject
 	variant
@@ -82,9 +86,9 @@ type planSettings struct {
 type planCell struct {
 	planSettings
 	found struct {
-		Status       mpc.Status `json:"status"`
-		SolverStatus string     `json:"solver_status"` // of the last conic problem, as checked on the host
-		Late         bool       `json:"late"`
+		Status       mpc.Status   `json:"status"`
+		SolverStatus conic.Status `json:"solver_status"` // of the last conic problem, as checked on the host
+		Late         bool         `json:"late"`
 
 		Bound     number `json:"lower_bound"`
 		ModelLoss number `json:"model_loss"`
@@ -127,11 +131,14 @@ func (c *planCell) compute(ctx context.Context, session backends.Session) error 
 	if err != nil {
 		return err
 	}
+	if plan.Conic.Status == conic.Exported {
+		return fmt.Errorf("%w: it exported the problem and solved nothing", backends.ErrFailed)
+	}
 	f, inputs := &c.found, plan.Inputs
 	if c.relaxes() {
 		inputs = plan.RelaxedInputs
 	}
-	f.Status, f.SolverStatus, f.Late = plan.Status, cmp.Or(string(plan.Conic.Status), "none"), plan.Elapsed >= c.timeLimit
+	f.Status, f.SolverStatus, f.Late = plan.Status, cmp.Or(plan.Conic.Status, noSolve), plan.Elapsed >= c.timeLimit
 	f.Bound, f.Polished, f.TrueLoss = known(plan.LowerBound), known(plan.Cost), number(math.NaN())
 	if plan.Status == mpc.Unknown {
 		f.Polished = number(math.NaN())

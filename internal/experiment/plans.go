@@ -76,14 +76,14 @@ func (r planRow) status() string {
 	if r.found.Late {
 		return "time limit"
 	}
-	return r.found.SolverStatus
+	return string(r.found.SolverStatus)
 }
 
 // statuses counts the ways in which the conic solver ended.
 func (rows planRows) statuses() string {
 	var counts []string
 	for _, same := range groupBy(rows, planRow.status) {
-		if status := same[0].status(); status != "none" {
+		if status := same[0].status(); status != string(noSolve) {
 			counts = append(counts, fmt.Sprint(len(same), "\u00a0", status))
 		}
 	}
@@ -91,6 +91,22 @@ func (rows planRows) statuses() string {
 		return "not needed"
 	}
 	return strings.Join(counts, ", ")
+}
+
+// shortfall is a sentence to follow a finding, if some relaxations were not solved fully.
+func (rows planRows) shortfall() string {
+	short, all := 0, 0
+	for _, r := range rows {
+		if r.relaxes() && r.found.SolverStatus != noSolve {
+			if all++; !r.found.SolverStatus.Answered() {
+				short++
+			}
+		}
+	}
+	if short == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" The solver fell short of its tolerance on %d of %d relaxations.", short, all)
 }
 
 // warn names the tasks whose losses cannot be taken at face value.

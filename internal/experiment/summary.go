@@ -49,3 +49,10 @@ func rounded(x float64) report.Cell {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
 	return report.Number(x)
 }
+
+func percent(fraction float64) string {
+	if math.IsNaN(fraction) {
+		return "unknown"
+	}
+	return strconv.FormatFloat(100*fraction, 'f', 2, 64) + "%"
+}

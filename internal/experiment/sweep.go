@@ -75,7 +75,7 @@ func (s sweep) finding() string {
 		}
 		parts = append(parts, fmt.Sprintf("the bound of %s %s, in %.1f times the time", rows[0].label, change, slower))
 	}
-	return fmt.Sprintf("From %d to %d %s, %s.", s.counts[0], s.counts[last], s.cuts, strings.Join(parts, "; "))
+	return fmt.Sprintf("From %d to %d %s, %s.", s.counts[0], s.counts[last], s.cuts, strings.Join(parts, "; ")) + s.shortfall()
 }
 
 func (s sweep) describe(page *report.Page) {
