@@ -32,6 +32,7 @@ func suites() []suite {
 		{"scaling", "moment relaxations of growing horizon and width", runScaling},
 		{"lipschitz", "LipSDP-Neuron beside CVXOPT, CSDP, SDPA and DSDP, and bounds on large networks", runLipschitz},
 		{"complete", "the complete class of ReLU multipliers beside Clarabel", runComplete},
+		{"train", "reins train on the reference plants and on measured records, from five seeds", runTraining},
 	}
 }
 

@@ -81,6 +81,7 @@ func TestFaultsGiveTheRow(t *testing.T) {
 		swap("2.5", "2,5"):              "row 1 (line 3): there are 4 values",
 		swap(",2.5", "", ",", " "):      "row 1 (line 3): a value is missing",
 		swap("2.5", "2,500", ",", "\t"): "different decimal marks",
+		"u,y\nNaN,NaN\n1,2\n3,4\n":      `row 0 (line 2): column "u" holds "NaN"`,
 		swap("u", "v"):                  `no column "u"; the header has ["t" "v" "y"]`,
 		swap("t", "u"):                  "both called",
 		"":                              "found no table",

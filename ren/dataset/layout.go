@@ -177,7 +177,7 @@ func (t *table) findHeader(rows [][]string, wanted []string) {
 				matches++
 			}
 		}
-		if numbers > 0 && matches == 0 && !isComment(rows[i]) {
+		if (numbers > 0 || slices.ContainsFunc(row, isMissing)) && matches == 0 && !isComment(rows[i]) {
 			continue // a setting above the header, or data with a gap
 		}
 		startsRun := t.header == nil || t.skip < i || len(row) > len(t.header)
@@ -186,6 +186,11 @@ func (t *table) findHeader(rows [][]string, wanted []string) {
 		}
 		t.skip = i + 1
 	}
+}
+
+// isMissing reports whether a cell is one of the words that stand for a lost value.
+func isMissing(text string) bool {
+	return slices.Contains([]string{"nan", "na", "n/a", "null", "inf", "-inf"}, strings.ToLower(text))
 }
 
 func isComment(row []string) bool { return strings.IndexAny(row[0], "#%") == 0 }

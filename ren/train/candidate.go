@@ -98,29 +98,29 @@ func (c *candidate) imitate(ctx context.Context, weights, change []float64) {
 
 // assign sets the candidate to work on a problem, from its best weights.
 func (c *candidate) assign(p *problem) {
-	c.now = slices.Clone(c.best[:c.free.Len()])
+	point := slices.Clone(c.best[:c.free.Len()])
 	if p.freeRun {
-		c.now = append(c.now, segmentStarts(c.model(), p)...)
+		point = append(point, segmentStarts(c.model(), p)...)
 	}
-	c.resume(p)
+	c.resume(p, point)
 }
 
-// resume is assign for a problem with the same segments, whose starts it keeps.
-func (c *candidate) resume(p *problem) {
-	c.problem, c.best, c.damping = p, c.now, initialDamping
+// resume is assign with the parameters and the starts given.
+func (c *candidate) resume(p *problem, point []float64) {
+	c.problem, c.now, c.best, c.damping = p, point, point, initialDamping
 	c.score, c.stale, c.finished = failedScore(), 0, false
 }
 
 // advance takes at most the given number of steps. The candidate is finished
 // when its cost stops falling, or its validation error has not for patience steps.
 func (c *candidate) advance(ctx context.Context, steps, patience int, stepped func()) {
-	const noticeable, converged = 0.995, 1e-5
+	const noticeable, converged = 0.995, 1e-8
 	if c.finished {
 		return
 	}
 	o := c.objective(c.problem)
 	m := newMarquardt(o, c.damping)
-	o.evaluate(ctx, &m.now, c.now)
+	o.evaluate(context.WithoutCancel(ctx), &m.now, c.now) // an interrupted run still needs a score
 	reference := c.score.merit()
 	for step := 0; ; step++ {
 		if m.now.merit() < c.score.merit() {
@@ -139,9 +139,6 @@ func (c *candidate) advance(ctx context.Context, steps, patience int, stepped fu
 		o.decay = c.prior.leastDecay + o.noise/float64(o.samples)
 		c.finished = m.step(ctx) < converged
 		c.iterations++
-		if knob("TRACE", 0) > 0 {
-			println(c.iterations, math.Sqrt(m.now.loss), m.now.validation, m.damping, o.cost(&m.now))
-		}
 		c.stale++
 	}
 	c.now, c.damping = m.now.point, m.damping
@@ -156,4 +153,16 @@ func (c *candidate) states() dense.Matrix {
 	e := o.newEvaluation()
 	o.evaluate(context.Background(), &e, c.best)
 	return e.features.Slice(0, e.features.Rows, c.class.Neurons, c.class.Neurons+c.class.States)
+}
+
+// polish takes a few more steps from point, on a problem that holds nothing out,
+// and keeps the score from before.
+func (c *candidate) polish(ctx context.Context, p *problem, point []float64, plan schedule) {
+	if ctx.Err() != nil {
+		return
+	}
+	held := c.score
+	c.resume(p, point)
+	c.advance(ctx, plan.polishSteps, plan.patience/4, nil)
+	c.score = held
 }

@@ -68,14 +68,13 @@ func consensus(ctx context.Context, field []*candidate, plan schedule) *candidat
 	recorded := field[0].problem.u.Rows
 	p := withProbes(field[0].problem, probes)
 	var voters []*candidate
-	var predictions []dense.Matrix // the residuals, since the new targets are zero
+	var runs []evaluation // whose residuals are predictions, since the new targets are zero
 	for _, c := range field {
 		o := c.objective(p)
 		theta, starts := o.split(c.best)
 		e := o.newEvaluation()
 		if o.evaluate(ctx, &e, slices.Concat(theta, slices.Repeat(starts, 1+len(probes)))); !math.IsInf(e.loss, 0) {
-			c.now = e.point
-			voters, predictions = append(voters, c), append(predictions, e.residual)
+			voters, runs = append(voters, c), append(runs, e)
 		}
 	}
 	if len(voters) < quorum {
@@ -88,19 +87,19 @@ func consensus(ctx context.Context, field []*candidate, plan schedule) *candidat
 	for k := recorded; k < p.u.Rows; k++ {
 		for j := range p.target.Cols {
 			for i := range voters {
-				votes[i] = predictions[i].At(k, j)
+				votes[i] = runs[i].residual.At(k, j)
 			}
 			p.target.Set(k, j, midmean(votes))
 			for i := range voters {
-				votes[i] = math.Abs(predictions[i].At(k, j) - p.target.At(k, j))
+				votes[i] = math.Abs(runs[i].residual.At(k, j) - p.target.At(k, j))
 				dissent[i] += votes[i]
 			}
 			p.confidence[k] = min(p.confidence[k], noise/math.Hypot(noise, midmean(votes)))
 		}
 	}
-	central := voters[floats.MinIdx(dissent[:len(within(voters, mayWin))])]
-	central.polish(ctx, p, plan)
-	return central
+	central := floats.MinIdx(dissent[:len(within(voters, mayWin))])
+	voters[central].polish(ctx, p, runs[central].point, plan)
+	return voters[central]
 }
 
 // midmean sorts x and returns the mean of its middle half.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -50,6 +51,9 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if math.IsInf(field[0].score.loss, 0) {
+		return nil, errors.New("every model diverged on the data; shorter segments may help")
+	}
 	r := &Result{Loss: OneStep, Candidates: t.tried}
 	if t.guarantee != nil && ctx.Err() == nil {
 		r.Sacrifice = t.sacrifice(ctx, field[0], plan)
@@ -59,10 +63,7 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	}
 	if field[0].problem.freeRun {
 		r.Loss, r.Segment = FreeRun, t.segment
-		each(field, func(_ int, c *candidate) {
-			c.now = c.best
-			c.polish(ctx, c.problem.withoutValidation(), plan)
-		})
+		each(field, func(_ int, c *candidate) { c.polish(ctx, c.problem.withoutValidation(), c.best, plan) })
 	}
 	winner := consensus(ctx, field, plan)
 	r.ValidationNRMSE, r.Structure, r.Prior = winner.score.validation, winner.class.Structure, winner.prior.name
@@ -117,6 +118,7 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 	if len(d.States) > 0 {
 		t.problem = oneStepProblem(s, rand.New(rand.NewPCG(o.Seed, 0)))
 		t.linear = regressLinear(t.problem)
+		t.linear.bends = t.bendDirections(ctx)
 	} else {
 		var err error
 		t.scaling.x = identityUnits(t.Order)
@@ -151,6 +153,9 @@ func (t *trainer) checkData() error {
 	s := t.samples
 	if steps, least := s.u.Rows-len(s.records), validationShare*(t.Order+s.u.Cols+1); steps < least {
 		return fmt.Errorf("the data has %d steps within its records, and training needs at least %d", steps, least)
+	}
+	if t.Loss == FreeRun && longest(s.records) < validationShare {
+		return fmt.Errorf("the free-run loss needs records of at least %d samples", validationShare)
 	}
 	for _, u := range []units{t.scaling.u, t.scaling.x, t.scaling.y} {
 		if slices.ContainsFunc(u.deviation, func(d float64) bool { return !(d > 1e-100 && d < 1e100) }) {

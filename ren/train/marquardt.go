@@ -25,14 +25,14 @@ type normalSolver interface {
 // marquardt is the Levenberg-Marquardt method with a second-order correction.
 type marquardt struct {
 	*objective
-	solver                normalSolver
-	damping               float64
-	now, first, corrected evaluation
+	solver               normalSolver
+	damping              float64
+	now, next, corrected evaluation
 }
 
 func newMarquardt(o *objective, damping float64) *marquardt {
 	m := &marquardt{objective: o, damping: damping}
-	m.now, m.first, m.corrected = o.newEvaluation(), o.newEvaluation(), o.newEvaluation()
+	m.now, m.next, m.corrected = o.newEvaluation(), o.newEvaluation(), o.newEvaluation()
 	if o.free.Len() <= maxDirect {
 		m.solver = newDirectSolver(o)
 	} else {
@@ -44,21 +44,17 @@ func newMarquardt(o *objective, damping float64) *marquardt {
 // step moves m.now to a point of lower cost, and returns the fraction by which
 // the cost fell: 0 if it found none.
 func (m *marquardt) step(ctx context.Context) float64 {
-	const maxAttempts = 10
+	const maxAttempts, fastestFall = 10, 0.2
 	m.linearise(&m.now)
 	cost := m.cost(&m.now)
 	gradient, inWeights := m.gradient(&m.now)
-	bend := m.free.Curvature(inWeights)
-	if knob("BEND", 1) == 0 {
-		bend = nil
-	}
-	m.solver.prepare(bend)
+	m.solver.prepare(m.free.Curvature(inWeights))
 	for attempt := 0; attempt < maxAttempts && ctx.Err() == nil; attempt++ {
 		if m.solver.damp(m.damping) {
 			best, predicted := m.try(ctx, gradient)
 			if fall := cost - m.cost(best); fall > 0 {
 				agreement := 2*fall/predicted - 1
-				m.damping *= max(knob("DOWN", 0.2), 1-agreement*agreement*agreement)
+				m.damping *= max(fastestFall, 1-agreement*agreement*agreement)
 				m.now, *best = *best, m.now
 				return fall / cost
 			}
@@ -68,29 +64,27 @@ func (m *marquardt) step(ctx context.Context) float64 {
 	return 0
 }
 
-// try returns the better of two points, and the fall in cost that the linear
-// model predicts for the first. The first is the damped Gauss-Newton step. The
-// second repeats it on the residuals found there, with the same matrix, which
-// bends the step along a curved valley for the price of one run.
+// try takes the damped Gauss-Newton step, and returns where it leads with the
+// fall in cost that the linear model predicts. For as long as it helps, the step
+// is solved again on the residuals found at its end, with the same matrix. That
+// bends it along a curved valley for the price of one run each time.
 func (m *marquardt) try(ctx context.Context, gradient []float64) (best *evaluation, predicted float64) {
+	const maxCorrections = 4
 	move := func(e *evaluation, from, back []float64) {
 		m.evaluate(ctx, e, floats.SubTo(make([]float64, len(from)), from, back))
 	}
 	back := m.solver.solve(ctx, gradient)
 	restraint := m.applyMetric(back)
 	predicted = dense.Dot(back, gradient) + m.damping*dense.Dot(back, restraint)
-	move(&m.first, m.now.point, back)
-	for i := 0; i < int(knob("CORR", 4)); i++ {
-		if !(m.cost(&m.first) < math.Inf(1)) {
+	move(&m.next, m.now.point, back)
+	for i := 0; i < maxCorrections && m.cost(&m.next) < math.Inf(1); i++ {
+		remaining, _ := m.gradient(&m.next)
+		dense.Axpy(m.damping, m.applyMetric(floats.SubTo(back, m.next.point, m.now.point)), remaining)
+		move(&m.corrected, m.next.point, m.solver.solve(ctx, remaining))
+		if !(m.cost(&m.corrected) < m.cost(&m.next)) {
 			break
 		}
-		remaining, _ := m.gradient(&m.first)
-		dense.Axpy(m.damping, m.applyMetric(floats.SubTo(back, m.first.point, m.now.point)), remaining)
-		move(&m.corrected, m.first.point, m.solver.solve(ctx, remaining))
-		if !(m.cost(&m.corrected) < m.cost(&m.first)) {
-			break
-		}
-		m.first, m.corrected = m.corrected, m.first
+		m.next, m.corrected = m.corrected, m.next
 	}
-	return &m.first, predicted
+	return &m.next, predicted
 }

@@ -24,7 +24,7 @@ const linearPrecision = 1e-4
 
 // plainPrior treats the weights nearly alike.
 func plainPrior(name string, precision, handicap float64) prior {
-	return prior{name, knob("PWV", 4) * precision, precision, precision / 10, knob("PWX", 1) * precision, 1e-13, 0.7, handicap}
+	return prior{name, 4 * precision, precision, precision / 10, precision, 1e-13, 0.7, handicap}
 }
 
 // priorsFor lists the priors that are worth a try. The errors of a free run are
@@ -33,8 +33,9 @@ func priorsFor(a ren.Activation, freeRun bool) []prior {
 	light := plainPrior("light", 10, 1.1)
 	switch {
 	case !freeRun:
-		weak := plainPrior("weak", knob("PRIOR", 1), 1)
-		weak.leastDecay = knob("FLOOR", 1e-9)
+		weak := plainPrior("weak", 1, 1)
+		weak.feedback = 30
+		weak.leastDecay = 1e-9
 		return []prior{weak}
 	case a.PiecewiseLinear():
 		return []prior{plainPrior("firm", 60, 1), light}

@@ -47,13 +47,6 @@ func newRunner(p *problem, class param.Class, shards int) *runner {
 	return r
 }
 
-// reshape views a slice as a matrix with the given number of columns.
-func reshape(v []float64, cols int) dense.Matrix {
-	return dense.Matrix{Rows: len(v) / cols, Cols: cols, Stride: cols, Data: v}
-}
-
-func rowRange(a dense.Matrix, from, to int) dense.Matrix { return a.Slice(from, to, 0, a.Cols) }
-
 func (r *runner) gain(k int) dense.Matrix  { return reshape(r.gains.Row(k), r.class.Neurons) }
 func (r *runner) slope(k int) dense.Matrix { return reshape(r.slopes.Row(k), r.class.States) }
 

@@ -38,8 +38,8 @@ func (s schedule) raceSteps(n int) (steps int) {
 // Budgets, in multiplications at the speed of a matrix product. One core does
 // about 1.5e10 of them a second.
 const (
-	raceBudget  = 15e10
-	finalBudget = 25e10
+	raceBudget  = 12e10
+	finalBudget = 20e10
 )
 
 // shortRecord is the number of samples up to which validation alone is too noisy to name a winner.
@@ -47,18 +47,25 @@ const shortRecord = 4096
 
 // stepWork estimates the cost of one step on n samples.
 func (t *trainer) stepWork(k kind, n int) float64 {
-	const perNeuron = 1500 // of the runs and gradients of a step
+	const (
+		perNeuron = 2500 // of the runs and gradients of a step, on one sample
+		perEntry  = 600  // of the matrix inequality, on one parameter
+	)
 	if t.wide() {
 		k.class.Structure = param.Explicit
 	}
 	perSample, _ := gramWork(t.problem, k.class)
-	weights := float64(min(len(varying(k.class)), maxDirect))
-	return float64(n)*float64(perSample+perNeuron*t.Hidden) + weights*weights*weights/2
+	weights, order := float64(min(len(varying(k.class)), maxDirect)), float64(t.Hidden+2*t.Order)
+	work := float64(n)*float64(perSample+perNeuron*t.Hidden) + weights*weights*weights/2
+	if k.class.Guarantee != nil {
+		work += perEntry * weights * order * order
+	}
+	return work
 }
 
 func (t *trainer) plan(kinds []kind) schedule {
 	n, weights := t.problem.len(), len(varying(kinds[0].class))
-	s := schedule{finalists: 1, raceSamples: raceSamples, firstRound: 10, patience: 24, wideSteps: 10, polishSteps: 20}
+	s := schedule{finalists: 1, raceSamples: 8192, firstRound: 10, patience: 24, wideSteps: 10, polishSteps: 20}
 	mostRestarts, mostSteps := 8, 300
 	if !t.problem.freeRun {
 		s.raceSamples, s.firstRound, s.patience = max(800, 3*weights), 15, 12
@@ -67,13 +74,14 @@ func (t *trainer) plan(kinds []kind) schedule {
 	if t.problem.freeRun && n <= shortRecord && !t.wide() {
 		s.finalists = 9
 	}
-	affordable := raceBudget / t.stepWork(kinds[0], min(n, s.raceSamples))
+	costliest := kinds[len(kinds)-1]
+	affordable := raceBudget / t.stepWork(costliest, min(n, s.raceSamples))
 	s.restarts = 1
 	for s.restarts < mostRestarts && float64(s.raceSteps((s.restarts+1)*len(kinds))) <= affordable {
 		s.restarts++
 	}
 	s.restarts = cmp.Or(t.Restarts, s.restarts)
-	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(kinds[0], n*s.finalists)), 20), mostSteps))
+	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(costliest, n))/s.finalists, 20), mostSteps))
 	s.lengthenSteps, s.polishSteps = min(s.finalSteps, 40), min(s.finalSteps/5, s.polishSteps)
 	return s
 }

@@ -3,7 +3,6 @@ package train
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -89,11 +88,6 @@ func (t *trainer) race(ctx context.Context, kinds []kind, plan schedule) ([]*can
 			}
 		})
 		sortField(field)
-		if knob("LOG", 0) > 0 {
-			for _, c := range field {
-				fmt.Printf("round %d %v it %d loss %.3g val %.3g\n", round, c.kind, c.iterations, math.Sqrt(c.score.loss), c.score.validation)
-			}
-		}
 		field = field[:plan.survivors(len(field))]
 	}
 	return field, nil
@@ -147,8 +141,11 @@ func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) ([]*c
 }
 
 // carry returns a copy of c that is trained further on another problem, or c
-// itself if its model cannot be run there.
+// itself if time is up or its model cannot be run there.
 func (t *trainer) carry(ctx context.Context, c *candidate, p *problem, steps, patience int) *candidate {
+	if ctx.Err() != nil {
+		return c
+	}
 	moved := *c
 	moved.assign(p)
 	if t.advance(ctx, &moved, steps, patience); math.IsInf(moved.score.loss, 0) {
@@ -176,13 +173,4 @@ func (t *trainer) lengthen(ctx context.Context, c *candidate, plan schedule) *ca
 		}
 	}
 	return c
-}
-
-// polish takes a few more steps from c.now, on a problem that holds nothing out,
-// and keeps the score from before.
-func (c *candidate) polish(ctx context.Context, p *problem, plan schedule) {
-	held := c.score
-	c.resume(p)
-	c.advance(ctx, plan.polishSteps, plan.patience/4, nil)
-	c.score = held
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -140,4 +141,31 @@ func (s simulator) score(names []string) *Simulation {
 		sim.Diverged = sim.Diverged || !(sim.RMSE[j] < math.Inf(1))
 	}
 	return sim
+}
+
+// OneStepNRMSE returns the RMS error of a model's derivative on every transition
+// between measured states, over the derivative's standard deviation, averaged
+// over the states.
+func OneStepNRMSE(m *ren.Model, d *dataset.Data) (float64, error) {
+	if err := d.Validate(); err != nil {
+		return 0, err
+	}
+	nx, nu, _, _ := m.Dims()
+	if len(d.States) != nx || len(d.Inputs) != nu || d.Len() == len(d.Records) {
+		return 0, fmt.Errorf("the data must have transitions of the model's %d states and %d inputs", nx, nu)
+	}
+	s := gather(d)
+	s.y = dense.New(s.u.Rows, 0)
+	p := oneStepProblem(s, rand.New(rand.NewPCG(0, 0))).withoutValidation()
+	e, residual := ren.NewEvaluator(m), dense.New(p.x.Rows, nx)
+	for k := range p.x.Rows {
+		row := residual.Row(k)
+		if err := e.Step(row, p.x.Row(k), p.u.Row(k)); err != nil {
+			return 0, err
+		}
+		for j, change := range p.target.Row(k) {
+			row[j] = (row[j] - p.x.At(k, j) - change) * p.scale[j]
+		}
+	}
+	return p.score(residual).validation, nil
 }
