@@ -261,6 +261,30 @@ func TestRowsAndValuesMatchDenseAlgebra(t *testing.T) {
 	}
 }
 
+func TestWaysToPickEntries(t *testing.T) {
+	m := New()
+	x := m.Matrix("X", 2, 3)
+	sol := compile(t, m).Read(&conic.Solution{X: []float64{1, 2, 3, 4, 5, 6}}, 0)
+	corner := BlockDiagonal(x.Slice(0, 2, 0, 2).PlusTranspose(), x.At(1, 2).TimesSym(mat.NewSymDense(1, []float64{2})))
+	for i, c := range []struct {
+		v    Vec
+		want []float64
+	}{
+		{x.Row(1), []float64{4, 5, 6}},
+		{x.Col(2), []float64{3, 6}},
+		{x.OffDiag(), []float64{2, 3, 4, 6}},
+		{x.T().OffDiag(), []float64{4, 2, 3, 6}},
+		{x.RowSums(), []float64{6, 15}},
+		{x.ColSums().MulElem([]float64{1, 0, -1}), []float64{5, 0, -9}},
+		{corner.Triangle(), []float64{2, 6, 0, 10, 0, 12}},
+		{corner.OffDiag(), []float64{6, 0, 0}},
+	} {
+		if got := sol.Vec(c.v); !floats.Equal(got, c.want) {
+			t.Errorf("case %d: got %v, want %v", i, got, c.want)
+		}
+	}
+}
+
 func TestLMIsMatchDenseAlgebra(t *testing.T) {
 	for seed := range uint64(1500) {
 		w := newWorld(seed, false)

@@ -185,6 +185,24 @@ func TestInfiniteLimitsKeepTheirPlaces(t *testing.T) {
 	}
 }
 
+func TestSummary(t *testing.T) {
+	m := New()
+	x := m.Vector("x", 2)
+	m.Require("floor", x.AtLeast(1))
+	m.Minimize(x.SumSquares())
+	got := compile(t, m).Read(&conic.Solution{
+		Stop: conic.StopConverged, Claim: conic.Optimal, X: []float64{1, 1}, Y: []float64{2, 2}, Iterations: 5, Seconds: 0.25,
+	}, 0).String()
+	want := `status     optimal
+objective  2 (dual 2)
+errors     primal 0.0e+00, dual 0.0e+00, gap 0.0e+00
+problem    QP: 2 variables, 2 rows, 0 LMIs, 0 PSD variables
+solver     converged after 5 iterations, 0.25 s`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
 func TestModelsWithoutAnOptimum(t *testing.T) {
 	m := New()
 	x := m.Scalar("x")

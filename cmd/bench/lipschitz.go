@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
@@ -55,16 +56,14 @@ func (b *bench) lipschitzBesidePeers() error {
 		return err
 	}
 	paths, err := filepath.Glob(filepath.Join(folder, "*.json"))
-	if err != nil {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !b.selected(filepath.Base(path)) })
+	if len(paths) == 0 {
 		return err
 	}
 	t := b.table("network          ", "bound   ", "reins", "on native", "CVXOPT", "CSDP", "SDPA", "DSDP", "CVXOPT/reins", "best/reins")
 	var overCVXOPT, overBest []float64
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
-		if !b.selected(name) {
-			continue
-		}
 		ours, err := b.certifyLipschitz(path, "--method", "neuron")
 		if err != nil {
 			return err

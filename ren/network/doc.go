@@ -1,3 +1,4 @@
 // Package network holds the networks that are verified but not trained here:
-// feedforward networks and self-attention layers.
+// feedforward networks and self-attention layers. [Load] reads the former from
+// ONNX, NPZ, MAT, JSON, YAML and CSV files.
 package network
