@@ -34,7 +34,9 @@ func priorsFor(a ren.Activation, freeRun bool) []prior {
 	switch {
 	case !freeRun:
 		weak := plainPrior("weak", 1, 1)
-		weak.feedback = 30
+		if !a.PiecewiseLinear() { // a ReLU needs depth to be accurate
+			weak.feedback = 30
+		}
 		weak.leastDecay = 1e-9
 		return []prior{weak}
 	case a.PiecewiseLinear():
