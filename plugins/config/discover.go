@@ -37,7 +37,7 @@ func locate(name, configured string) (string, error) {
 	case configured != "":
 		return "", fmt.Errorf("cannot run %s: %w", configured, errors.Unwrap(err))
 	case name == "clp":
-		return "", errors.New("not installed; install libClp (Debian: apt install coinor-libclp-dev pkg-config), " +
+		return "", errors.New("not installed; install libClp (Debian: apt install coinor-libclp-dev zlib1g-dev pkg-config), " +
 			"run 'go install -tags clp ./cmd/reins-backend-clp' in the reins source, and keep the result beside reins or on PATH")
 	}
 	return "", fmt.Errorf("there is no %s%s beside this program or on PATH", pluginPrefix, name)
