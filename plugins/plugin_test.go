@@ -34,7 +34,9 @@ func launchBuiltin(t testing.TB, builtin Builtin) *Plugin {
 
 func TestConformance(t *testing.T) {
 	for _, name := range []string{"native", "csdp", "sdpa"} {
-		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), backendtest.Config{}) })
+		// How close the external programs get depends on the BLAS that they are linked with.
+		config := backendtest.Config{AllowInaccurate: name != "native"}
+		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), config) })
 	}
 	t.Run("clp", func(t *testing.T) {
 		if _, err := backends.Probe(t.Context(), clp.Backend{}); err != nil {

@@ -63,6 +63,11 @@ func TestWrongAnswerFailsTheRun(t *testing.T) {
 		t.Skip("builds reins")
 	}
 	b, out := testBench(t)
+	// The harness would build without cgo, which shares nothing with the tests' build cache.
+	b.reins = b.scratchPath("reins.exe")
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", b.reins, "../reins").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 	b.corpus = t.TempDir()
 	folder := filepath.Join(b.corpus, "hard")
 	writeFile(t, filepath.Join(folder, "two.dat-s"), optimalProblem)
