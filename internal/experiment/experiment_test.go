@@ -42,9 +42,9 @@ func run(t *testing.T, name string, o Options, shard Shard) *Experiment {
 	return e
 }
 
-func merge(t *testing.T, name string, o Options) {
+func merge(t *testing.T, o Options) {
 	t.Helper()
-	if _, _, err := must(New(name, o)).Merge(); err != nil {
+	if _, _, err := must(New(All, o)).Merge(); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -80,7 +80,7 @@ func TestAll(t *testing.T) {
 	if e := run(t, All, o, Shard{}); e.Computed() != e.Cells() {
 		t.Errorf("computed %d of %d cells", e.Computed(), e.Cells())
 	}
-	merge(t, All, o)
+	merge(t, o)
 
 	t.Run("no bound is above a cost", func(t *testing.T) {
 		for _, r := range slices.Concat(records(o, "losses"), records(o, "sectors"), records(o, "trajectories")) {
@@ -128,7 +128,7 @@ func TestAll(t *testing.T) {
 			}
 			run(t, All, split, must(ParseShard(text)))
 		}
-		merge(t, All, split)
+		merge(t, split)
 		for _, s := range catalogue() {
 			if whole, merged := records(o, s.name), records(split, s.name); len(whole) == 0 || fmt.Sprint(whole) != fmt.Sprint(merged) {
 				t.Errorf("%s: one run gave\n%v\nand the shards\n%v", s.name, whole, merged)
@@ -221,7 +221,7 @@ func TestNamesStayText(t *testing.T) {
 	o := balance(t)
 	o.Tasks[0].Name = `=1+1,"<script>`
 	run(t, All, o, Shard{})
-	merge(t, All, o)
+	merge(t, o)
 	if page := string(must(os.ReadFile(filepath.Join(o.Folder, "all.html")))); strings.Contains(page, "<script") || !strings.Contains(page, "&lt;script") {
 		t.Error("the name is not text in the page")
 	}
@@ -234,7 +234,7 @@ func TestAnInfeasibleTaskIsReported(t *testing.T) {
 	o := balance(t)
 	o.Tasks[0].Task.State.Max = []float64{1, math.Inf(1)}
 	run(t, All, o, Shard{})
-	merge(t, All, o)
+	merge(t, o)
 	for _, r := range records(o, "losses") {
 		if r["best_cost"] != "" || r["plan_status"] == string(mpc.Feasible) || r["plan_status"] == string(mpc.Optimal) {
 			t.Error(r)

@@ -39,8 +39,9 @@ func newHidden(g *grid) study {
 	return h
 }
 
+// cells are in order of size, so that no shard is dealt all the large ones.
 func (h hidden) cells() (cells []cell) {
-	for _, c := range h {
+	for _, c := range slices.SortedStableFunc(slices.Values(h), func(a, b *fitCell) int { return a.weights() - b.weights() }) {
 		cells = append(cells, c)
 	}
 	return cells
