@@ -60,7 +60,7 @@ func (m *Model) checkGuarantee() error {
 	storage := dense.FromMat(g.P)
 	dense.Symmetrize(storage)
 	if !dense.Cholesky(storage) || !m.provesWellPosed(m.Lambda) {
-		return errors.New("P must be positive definite, and Lambda must prove the model well-posed")
+		return errors.New("its P must be positive definite, and Lambda must prove the model well-posed")
 	}
 
 	n := nz + nx

@@ -48,7 +48,7 @@ Ctrl-C or --time-limit saves the best model so far. Without them, the same data 
   reins train rig.csv --out rig.json --input 1 --output 2,3 --order 4 --guarantee lipschitz --gain 5`,
 		Args: arguments("CSV..."),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			for _, name := range []string{"order", "hidden", "step", "rate", "gain", "segment", "restarts", "iterations"} {
+			for _, name := range []string{"order", "hidden", "step", "rate", "gain", "decay", "segment", "restarts", "iterations"} {
 				flag := cmd.Flags().Lookup(name)
 				if x, _ := strconv.ParseFloat(flag.Value.String(), 64); flag.Changed && !(x > 0 && x < math.Inf(1)) {
 					return usageError(cmd, fmt.Errorf("--%s must be positive", name))
@@ -75,6 +75,7 @@ Ctrl-C or --time-limit saves the best model so far. Without them, the same data 
 	flags.StringVar(&f.supply, "supply", "", "YAML or JSON `file` with the matrices Q, S and R, for qsr")
 	flags.StringVar((*string)(&o.Loss), "loss", "", "one-step or free-run (default: free-run wherever the records are long enough)")
 	flags.IntVar(&o.Segment, "segment", 0, "longest simulation in the free-run loss, in samples (default: as long as can be followed, up to 1024)")
+	flags.Float64Var(&o.Decay, "decay", 1, "factor on the weight decay: more gives plans that are easier to certify, and a looser fit")
 	flags.IntVar(&o.Restarts, "restarts", 0, "random starts of each kind of model (default: by the size of the problem)")
 	flags.IntVar(&o.Iterations, "iterations", 0, "most steps for the model that wins the search (default: by the size of the problem)")
 	flags.DurationVar(&f.timeLimit, "time-limit", 0, "stop after this long, with the best model so far")

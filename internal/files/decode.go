@@ -73,8 +73,13 @@ func (d decoder) value(v reflect.Value, key string) error {
 		}
 	}
 	err := d.Decode(v.Addr().Interface())
+	text := rest[:len(rest)-len(d.text[d.InputOffset():])]
+	if x, ok := finite(text); err != nil && ok && v.Kind() == reflect.Int && x == float64(int32(x)) {
+		v.SetInt(int64(x)) // 20.0, as programs without an integer type write it
+		return nil
+	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("expected %s, found %s", describe(mismatch.Type), excerpt(rest[:len(rest)-len(d.text[d.InputOffset():])]))
+		err = fmt.Errorf("expected %s, found %s", describe(mismatch.Type), excerpt(text))
 	}
 	if err != nil {
 		return d.fail(rest, key, err)

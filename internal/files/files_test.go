@@ -42,7 +42,7 @@ func TestEverySpellingDecodesAlike(t *testing.T) {
 	if !strings.Contains(string(asJSON), "    [3, 4]\n") {
 		t.Errorf("rows are not on one line each:\n%s", asJSON)
 	}
-	for _, text := range []string{string(asJSON), "\ufeff" + string(asJSON), asYAML, utf16, strings.ReplaceAll(asYAML, "\n", "\r\n")} {
+	for _, text := range []string{strings.Replace(string(asJSON), "10", "10.0", 1), "\ufeff" + string(asJSON), asYAML, utf16, strings.ReplaceAll(asYAML, "\n", "\r\n")} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

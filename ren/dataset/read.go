@@ -11,7 +11,7 @@ import (
 	"github.com/reins/reins/internal/files"
 )
 
-// NoTime, as Selection.Time, says that no column holds the time.
+// NoTime is the Selection.Time that says that no column holds the time.
 const NoTime = "none"
 
 // Selection says what to take from a table. A column is given by its name, or

@@ -84,13 +84,16 @@ func (c *candidate) imitate(ctx context.Context, weights, change []float64) {
 		c.free.Pull(c.best, weights) // the parameters are the weights
 		return
 	}
-	const maxSteps, closeEnough = 60, 1e-8
+	const maxSteps, stalled, closeEnough = 60, 1e-3, 1e-8
 	const neuronSlack, stateSlack = 0.3, 0.002 // the nearest member is often on the boundary
 	o := c.objective(&problem{change: change})
 	o.decay, o.penalty, o.centre = 1, o.metric, weights
 	m := newMarquardt(o, initialDamping)
 	o.evaluate(ctx, &m.now, c.free.Start())
-	for step := 0; step < maxSteps && m.step(ctx) > 1e-3 && o.cost(&m.now) > closeEnough; step++ {
+	for range maxSteps {
+		if m.step(ctx) < stalled || o.cost(&m.now) < closeEnough {
+			break
+		}
 	}
 	c.best = m.now.point
 	c.free.Retreat(c.best, neuronSlack, stateSlack)

@@ -71,6 +71,9 @@ type Options struct {
 	// Segment is the greatest length of a simulation in the free-run loss.
 	// Unstable systems need short ones.
 	Segment int
+	// Decay multiplies the weight decay. More gives smaller weights, with which
+	// plans are easier to certify, and a looser fit.
+	Decay float64
 	// Restarts is the number of random starts of each kind of model.
 	Restarts int
 	// Iterations bounds the steps given to the model that wins the search.
@@ -92,8 +95,8 @@ func (o Options) validate(d *dataset.Data) error {
 	nx, hasSupply := len(d.States), o.Q != nil || o.S != nil || o.R != nil
 	positive := func(x float64) bool { return x >= 0 && !math.IsInf(x, 0) }
 	switch {
-	case min(o.Order, o.Hidden, o.Segment, o.Restarts, o.Iterations) < 0 || !positive(o.Rate) || !positive(o.Gain):
-		return errors.New("sizes, counts, the rate and the gain must be positive")
+	case min(o.Order, o.Hidden, o.Segment, o.Restarts, o.Iterations) < 0 || !positive(o.Rate) || !positive(o.Gain) || !positive(o.Decay):
+		return errors.New("sizes, counts, the rate, the gain and the decay must be positive")
 	case nx == 0 && o.Order == 0:
 		return errors.New("the order is needed when the states are not measured")
 	case nx > 0 && o.Order != 0 && o.Order != nx:

@@ -48,6 +48,12 @@ func priorsFor(a ren.Activation, freeRun bool) []prior {
 	return []prior{smooth, light}
 }
 
+// times returns p with the weights of the neurons decayed by a further factor.
+func (p prior) times(factor float64) prior {
+	p.feedback, p.drive, p.bias, p.readout = factor*p.feedback, factor*p.drive, factor*p.bias, factor*p.readout
+	return p
+}
+
 // precision returns that of one weight.
 func (p prior) precision(intoNeuron, fromNeuron, bias bool) float64 {
 	switch {

@@ -102,7 +102,7 @@ func (t *trainer) advance(ctx context.Context, c *candidate, steps, patience int
 		m.steps++
 		m.leader.Done = min(1, float64(m.steps)/float64(m.planned))
 		if m.leader.Leader == "" || c.score.validation < m.leader.ValidationNRMSE {
-			m.leader.ValidationNRMSE, m.leader.Leader = c.score.validation, c.kind.String()
+			m.leader.ValidationNRMSE, m.leader.Leader = c.score.validation, c.String()
 		}
 		if t.Progress != nil {
 			t.Progress(m.leader)

@@ -43,7 +43,7 @@ func (t *trainer) kinds() (all []kind) {
 	for _, a := range activations {
 		for _, g := range guarantees {
 			for _, prior := range priorsFor(a, t.problem.freeRun) {
-				all = append(all, kind{t.class(a, g), prior})
+				all = append(all, kind{t.class(a, g), prior.times(cmp.Or(t.Decay, 1))})
 			}
 		}
 	}
