@@ -91,10 +91,10 @@ func (b *bench) lipschitzBesidePeers() error {
 			times(cvxopt.Seconds/ours.seconds), times(bestPeer(peers)/ours.seconds))
 	}
 	b.printf("\nCVXOPT is timed inside its solve call, and the others as whole processes. %s\n\n", resultLegend)
-	if least := quantile(0, overCVXOPT); least > 0 {
+	if least := slices.Min(overCVXOPT); least > 0 {
 		b.goal("Least ratio against CVXOPT", times(least), "10×", least >= 10)
 	}
-	if least := quantile(0, overBest); least > 0 {
+	if least := slices.Min(overBest); least > 0 {
 		b.goal("Least ratio against the best of CSDP, SDPA and DSDP", times(least), "3×", least >= 3)
 	}
 	return nil

@@ -158,7 +158,8 @@ func TestFolderOfCSVFilesInAnySpelling(t *testing.T) {
 
 func TestNoDamagedByteCausesAPanic(t *testing.T) {
 	for name, read := range map[string]func([]byte) (*Network, error){
-		"dense.onnx": readTestONNX, "conv.onnx": readTestONNX, "column.onnx": readTestONNX, "numbered.mat": readMAT,
+		"dense.onnx": readTestONNX, "conv.onnx": readTestONNX, "column.onnx": readTestONNX, "clip.onnx": readTestONNX,
+		"numbered.mat": readMAT,
 	} {
 		data, err := os.ReadFile(filepath.Join("testdata", name))
 		if err != nil {

@@ -83,7 +83,7 @@ func checkOperators(nodes []message) error {
 		}
 	}
 	if len(unsupported) > 0 {
-		return fmt.Errorf("unsupported ONNX operators %q: a network is a chain of affine operators with Relu, LeakyRelu, Tanh or Sigmoid",
+		return fmt.Errorf("unsupported ONNX operators %q: a network is a chain of affine operators with Relu, LeakyRelu, Tanh, Sigmoid or Clip",
 			slices.Sorted(maps.Keys(unsupported)))
 	}
 	return nil

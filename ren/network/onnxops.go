@@ -13,6 +13,8 @@ func signalOperator(name string) func(*signal, onnxNode) error {
 	switch name {
 	case "Relu", "LeakyRelu", "Tanh", "Sigmoid":
 		return (*signal).activation
+	case "Clip":
+		return (*signal).clip
 	case "Add", "Sub", "Mul", "Div":
 		return (*signal).arithmetic
 	case "Neg":
@@ -35,6 +37,25 @@ func (s *signal) activation(n onnxNode) error {
 	}
 	if alpha := n.float("alpha", float64(float32(0.01))); alpha != 1 {
 		return s.activate(Activation{Kind: Leaky, Alpha: alpha, Beta: 1})
+	}
+	return nil
+}
+
+// clip takes a layer of ReLUs for each limit: max(x, c) is c + relu(x - c), and
+// min(x, c) is -max(-x, -c).
+func (s *signal) clip(n onnxNode) error {
+	for k, name := range []string{"min", "max"} {
+		limit, sign := n.input(1+k), tensor{values: []float64{float64(1 - 2*k)}}
+		if _, ok := n.attributes[name]; ok { // before operator set 11
+			limit = tensor{values: []float64{n.float(name, 0)}}
+		}
+		if len(limit.values) == 0 || sign.values[0]*limit.values[0] <= -math.MaxFloat32 {
+			continue
+		}
+		err := cmp.Or(s.shift(-1, limit), s.scale(sign), s.activate(Activation{Kind: ReLU}), s.scale(sign), s.shift(1, limit))
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -75,6 +75,9 @@ chain("conv.onnx", ["N", 6, 5, 2], [
     ("Unsqueeze", [None, ints(1)], {}), ("Transpose", [None], dict(perm=[0, 1, 3, 2])), ("Flatten", [None], {}),
     ("Gemm", [None, draw(16, 2)], {}),
 ])
+limits = [np.array(limit, np.float32) for limit in (-0.1, 0.2)]
+chain("clip.onnx", [1, 3], [("MatMul", [None, draw(3, 9)], {}), ("Clip", [None, *limits], {})])
+chain("clip6.onnx", [1, 3], [("MatMul", [None, draw(3, 9)], {}), ("Clip", [None], dict(max=0.0))], opset=9)
 
 widths = [2, 3] + [3] * 9 + [2]
 W = [draw(m, n).astype(np.float16) for n, m in zip(widths, widths[1:])]
