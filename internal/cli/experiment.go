@@ -168,17 +168,12 @@ func experimentTasks(paths []string, plantName string) (tasks []experiment.Task,
 		if t.Task, err = mpc.LoadTask(path); err != nil {
 			return nil, err
 		}
-		text, err := files.ReadText(path)
-		if err != nil {
-			return nil, err
-		}
-		t.Source = plantName + "\n" + string(text)
 		if plantName != "" && plantName != "model" {
 			system, _, err := choosePlant(t.Task, plantName, nil)
 			if err != nil {
 				return nil, files.Named(path, err)
 			}
-			t.Plant = &system
+			t.Plant, t.PlantName = &system, plantName
 		}
 		tasks = append(tasks, t)
 	}

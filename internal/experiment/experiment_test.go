@@ -171,7 +171,9 @@ func TestAChangedTaskIsPlannedAgain(t *testing.T) {
 	run(t, "sectors", first, Shard{})
 	for name, change := range map[string]func(*Options){
 		"nothing": func(*Options) {},
-		"source":  func(o *Options) { o.Tasks[0].Source = "edited" },
+		"plant":   func(o *Options) { o.Tasks[0].PlantName = "another" },
+		"limit":   func(o *Options) { o.Tasks[0].Task.Input.Max[0] += 1e-12 },
+		"cost":    func(o *Options) { o.Tasks[0].Task.Terminal = o.Tasks[0].Task.State.Weight },
 		"model":   func(o *Options) { o.Tasks[0].Task.Model.BiasX[0] += 1e-12 },
 		"solver":  func(o *Options) { o.Solver = "another" },
 	} {

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -87,12 +86,12 @@ func benches() []bench {
 func (b bench) subject(model *fitCell, m move, horizon int, extra bool) *subject {
 	const inputWeight, inputLimit = 0.1, 5
 	return &subject{model: model, extra: extra, Task: Task{
-		Name:   b.plant.Name + " " + m.name + ", " + model.activation.String(),
-		Source: b.plant.Name + " " + m.name,
-		Plant:  &mpc.Plant{X0: m.from, Step: b.plant.Step},
+		Name:      b.plant.Name + " " + m.name + ", " + model.activation.String(),
+		PlantName: b.plant.Name,
+		Plant:     &mpc.Plant{X0: m.from, Step: b.plant.Step},
 		Task: &mpc.Task{
 			X0: m.from, Horizon: horizon,
-			State: mpc.Goal{Weight: mat.NewDiagDense(len(b.weights), slices.Clone(b.weights)), Reference: [][]float64{m.to}},
+			State: mpc.Goal{Weight: mat.NewDiagDense(len(b.weights), b.weights), Reference: [][]float64{m.to}},
 			Input: mpc.Goal{Weight: mat.NewDiagDense(1, []float64{inputWeight}), Min: []float64{-inputLimit}, Max: []float64{inputLimit}},
 		},
 	}}

@@ -9,8 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/files"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc"
 	"github.com/reins/reins/ren/qc"
@@ -21,10 +24,8 @@ type Task struct {
 	Name string
 	Task *mpc.Task
 	// Plant is the system that the model stands for, or nil if that is not known.
-	Plant *mpc.Plant
-	// Source is any text that changes whenever the task or the plant does. The
-	// model need not be in it.
-	Source string
+	Plant     *mpc.Plant
+	PlantName string // tells the cells of one plant from another's
 }
 
 // subject is a task, whose model may have to be trained first.
@@ -114,12 +115,20 @@ func (c *planCell) needs() cell {
 	return c.subject.model
 }
 
-// key holds the weights themselves, since another processor may round its way to others.
 func (c *planCell) key() string {
-	task := c.subject.task()
-	weights, _ := task.Model.MarshalJSON() // a valid model has only finite numbers
-	return fmt.Sprintf("task %s; model %s; horizon %d; method %s; time limit %v; seed %d; solver %s",
-		digest([]byte(c.subject.Source)), digest(weights), task.Horizon, c.variant, c.timeLimit, c.seed, c.solver)
+	return fmt.Sprintf("task %s; plant %q; method %s; time limit %v; seed %d; solver %s",
+		fingerprint(*c.subject.task()), c.subject.PlantName, c.variant, c.timeLimit, c.seed, c.solver)
+}
+
+// fingerprint digests every number of a task. That includes the model's weights,
+// since training on another processor may round its way to others.
+func fingerprint(task mpc.Task) string {
+	text, _ := task.Model.MarshalJSON() // a valid model has only finite numbers
+	task.Model = nil
+	for _, m := range []*mat.Matrix{&task.State.Weight, &task.Output.Weight, &task.Input.Weight, &task.Rate.Weight, &task.Terminal} {
+		text, *m = fmt.Append(text, files.Rows(*m)), nil // in place of its address
+	}
+	return digest(fmt.Append(text, task))
 }
 
 func (c *planCell) compute(ctx context.Context, session backends.Session) error {
