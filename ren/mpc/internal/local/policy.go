@@ -52,7 +52,8 @@ func (c *policy) apply(k int, s, around []float64, length float64) {
 }
 
 // improve sets the policy that is best for the local model around t, and returns
-// the saving that the model promises. It also sets t.Slopes.
+// the saving that the model promises. It also sets t's slopes and gradients, which
+// feedback keeps accurate where the adjoint of an unstable model would not be.
 func (c *policy) improve(t *ocp.Trajectory, e *envelope, damping float64) (saving float64, ok bool) {
 	nx := c.problem.NX
 	clear(c.slope)
@@ -74,6 +75,8 @@ func (c *policy) improve(t *ocp.Trajectory, e *envelope, damping float64) (savin
 			return 0, false
 		}
 		saving += stageSaving
+		copy(at.Gradient, c.slope)
+		copy(at.Gradient[nx:], c.gradient[nx:])
 	}
 	return saving, ocp.Finite(saving)
 }

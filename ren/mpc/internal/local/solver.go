@@ -50,6 +50,7 @@ func (s *Solver) Start(inputs dense.Matrix) {
 // valid until the next start.
 func (s *Solver) Run(inputs dense.Matrix) *ocp.Trajectory {
 	if s.Start(inputs); ocp.Finite(s.Best.Cost) {
+		s.policy.improve(s.Best, &s.envelope, 0)
 		s.envelope.growth = maxGrowth / 1e3 // so stiff that a norm has its own slope
 		s.envelope.merit(s.Best)
 		s.envelope.dropLimits(s.Best)
@@ -132,6 +133,8 @@ func (s *Solver) Solve(deadline ocp.Deadline, tolerance float64) bool {
 	// The last iterate has the best multipliers, so it wins a near tie.
 	if !s.Best.Better(s.now) || s.now.Ceiling() <= s.Best.Cost*(1+tolerance) {
 		s.Best.CopyFrom(s.now)
+	} else {
+		s.policy.improve(s.Best, &s.envelope, 0)
 	}
 	return true
 }

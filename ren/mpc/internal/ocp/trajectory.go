@@ -11,11 +11,17 @@ import (
 type Point struct {
 	S, V, Out []float64
 	Jacobian  dense.Matrix // ∂out/∂s
+	// Gradient estimates that of the cost to go, by s: the costate, and then the
+	// multipliers of the limits on u. It is set by the local solver.
+	Gradient []float64
 }
 
 // NewPoint returns a point at the origin, not yet evaluated.
 func (p *Problem) NewPoint() Point {
-	return Point{make([]float64, p.NS()), make([]float64, p.NZ), make([]float64, p.NOut), dense.New(p.NOut, p.NS())}
+	return Point{
+		S: make([]float64, p.NS()), V: make([]float64, p.NZ), Out: make([]float64, p.NOut),
+		Jacobian: dense.New(p.NOut, p.NS()), Gradient: make([]float64, p.NS()),
+	}
 }
 
 // CopyFrom sets at to other.
@@ -23,6 +29,7 @@ func (at *Point) CopyFrom(other *Point) {
 	copy(at.S, other.S)
 	copy(at.V, other.V)
 	copy(at.Out, other.Out)
+	copy(at.Gradient, other.Gradient)
 	copy(at.Jacobian.Data, other.Jacobian.Data)
 }
 
@@ -135,23 +142,6 @@ func (r *Row) Gradient(dst []float64, at *Point) {
 	for i, c := range r.Out {
 		if c != 0 {
 			dense.Axpy(c, at.Jacobian.Row(i), dst)
-		}
-	}
-}
-
-// Gradients sets row k of dst to the derivative of the Lagrangian of stages k and
-// later by s_k, at a trajectory with its Slopes. Its first NX entries are the costate.
-func (p *Problem) Gradients(dst dense.Matrix, t *Trajectory) {
-	row := make([]float64, p.NS())
-	for k := len(p.Stages) - 1; k >= 0; k-- {
-		at := &t.Points[k]
-		clear(dst.Row(k))
-		if k+1 < len(p.Stages) {
-			dense.MulVec(dense.Trans, 1, at.Jacobian.Slice(0, p.NX, 0, p.NS()), dst.Row(k + 1)[:p.NX], 0, dst.Row(k))
-		}
-		for j, slope := range t.Slopes[k] {
-			p.Stages[k].Rows[j].Gradient(row, at)
-			dense.Axpy(slope, row, dst.Row(k))
 		}
 	}
 }

@@ -27,8 +27,7 @@ type Cutoff struct {
 	tube      *Tube
 	stages    []cutoffStage
 	shadows   []Set
-	gradients dense.Matrix // at the run
-	influence float64      // the sum over all e of the root of its curvature
+	influence float64 // the sum over all e of the root of its curvature
 
 	value, moments              dense.Matrix // by a = (1, x - x̄)
 	signal, product, joint, all []float64
@@ -71,7 +70,7 @@ func NewCutoff(p *ocp.Problem, tube *Tube) *Cutoff {
 	return &Cutoff{
 		Inputs: dense.New(len(p.Stages), p.NU), problem: p, tube: tube,
 		stages: make([]cutoffStage, len(p.Stages)), shadows: make([]Set, len(p.Stages)),
-		gradients: dense.New(len(p.Stages), p.NS()), value: dense.New(na, na), moments: dense.New(na, na),
+		value: dense.New(na, na), moments: dense.New(na, na),
 		product: make([]float64, na*most), joint: make([]float64, most*most), all: make([]float64, most*na),
 	}
 }
@@ -112,7 +111,6 @@ func (c *Cutoff) Round(deadline ocp.Deadline, around *ocp.Trajectory, ceiling, k
 func (c *Cutoff) prepare(around *ocp.Trajectory, gap float64) {
 	p := c.problem
 	c.influence = math.Inf(1)
-	p.Gradients(c.gradients, around)
 	for k := range c.tube.Steps {
 		stage, form, at := &c.stages[k], &c.tube.Sections[k].Form, &around.Points[k]
 		n := form.Out.Cols
@@ -126,7 +124,7 @@ func (c *Cutoff) prepare(around *ocp.Trajectory, gap float64) {
 			stage.weights[j] = gap / float64(len(stage.weights)*c.tube.Steps)
 			if j < p.NU { // the multiplier of a limit that the run is at
 				_, radius := c.scaling(k, j, at)
-				stage.weights[j] = math.Abs(c.gradients.At(k, p.NX+j)) * radius
+				stage.weights[j] = math.Abs(at.Gradient[p.NX+j]) * radius
 			}
 		}
 		clear(stage.dynamics.Row(0))

@@ -72,10 +72,8 @@ func New(p *ocp.Problem, tube *reach.Tube) *Search {
 func (s *Search) Begin(best *ocp.Trajectory) {
 	p := s.problem
 	s.anchor.CopyFrom(best)
-	gradients := dense.New(len(p.Stages), p.NS())
-	p.Gradients(gradients, best)
 	for k := 1; k < len(p.Stages); k++ {
-		copy(s.values[k].slope, gradients.Row(k))
+		copy(s.values[k].slope, best.Points[k].Gradient)
 		s.values[k].curvature.Zero()
 	}
 	for k := range s.stages {
