@@ -30,6 +30,8 @@ func suites() []suite {
 		{"mpcqp", "generated MPC-shaped QPs: solver time beside Clarabel", runMPCQP},
 		{"moment", "reins plan --method moment beside CSDP, SDPA and DSDP on its export", runMoment},
 		{"scaling", "moment relaxations of growing horizon and width", runScaling},
+		{"gaps", "the gap that reins plan reaches on each task", runGaps},
+		{"steps", "closed-loop steps beside CasADi with IPOPT", runSteps},
 		{"lipschitz", "LipSDP-Neuron beside CVXOPT, CSDP, SDPA and DSDP, and bounds on large networks", runLipschitz},
 		{"complete", "the complete class of ReLU multipliers beside Clarabel", runComplete},
 		{"train", "reins train on the reference plants and on measured records, from five seeds", runTraining},

@@ -38,7 +38,7 @@ func (p *planner) certify() error {
 			return err
 		}
 	}
-	tactics := []*tactic{p.cutOffs(), p.stageSearch(), p.restarts(), p.dynamicProgram(), p.moments(), p.branching()}
+	tactics := []*tactic{p.cutOffs(), p.stageSearch(), p.subdivisions(), p.restarts(), p.dynamicProgram(), p.moments(), p.branching()}
 	for !p.done() {
 		var next *tactic
 		for _, t := range tactics {
@@ -64,20 +64,26 @@ func (p *planner) certify() error {
 // layerWork is about what it costs to solve or enclose the implicit layer once.
 func (p *planner) layerWork() float64 { return 1 + math.Pow(float64(p.NZ), 2)/100 }
 
+// cellWork is about what it costs to enclose and bound one box of a stage.
+func (p *planner) cellWork() float64 { return 3 + 4*p.layerWork() }
+
 // hasRival reports whether there is a plan to beat and a tube to search.
 func (p *planner) hasRival() bool { return p.best.Feasible() && p.tube.Complete() }
 
-// cutOffs narrows the tube for as long as that pays, and again after the cost falls.
+// cutOffs narrows the tube for as long as that pays, and again after the cost
+// falls or another tactic has narrowed it.
 func (p *planner) cutOffs() *tactic {
-	stalledAt, own := math.Inf(1), p.bound
+	stalledAt, narrowings, own := math.Inf(1), p.narrowings, p.bound
 	return &tactic{
-		ready: func() bool { return p.best.Ceiling() < stalledAt && p.tube.Steps > 0 },
+		ready: func() bool {
+			return p.best.Feasible() && p.tube.Steps > 0 && (p.best.Cost < stalledAt || narrowings < p.narrowings)
+		},
 		step: func() (float64, bool) {
 			if p.cutoff == nil {
 				p.cutoff = reach.NewCutoff(p.Problem, p.tube)
 			}
 			before := p.best.Cost - own
-			own = p.cutoff.Round(p.deadline, p.best, p.best.Cost, own)
+			own, stalledAt, narrowings = p.cutoff.Round(p.deadline, p.best, p.best.Cost, own), math.Inf(1), p.narrowings
 			p.raise(own, "cut-off")
 			if left := p.best.Cost - own; !(left < 0.9*before) && !p.done() {
 				stalledAt = p.best.Cost - 0.05*left
@@ -89,33 +95,56 @@ func (p *planner) cutOffs() *tactic {
 	}
 }
 
-// stageSearch searches each stage, with more cells when it runs out of them and with
-// new value functions when these cannot close the gap.
+// narrowed notes that a tactic has narrowed the tube.
+func (p *planner) narrowed() {
+	p.narrowings++
+	p.raise(p.tube.Floor(), "intervals")
+}
+
+// subdivisions narrows the tube by enclosing it piece by piece, in ever more pieces.
+func (p *planner) subdivisions() *tactic {
+	const maxPieces = 1 << 14
+	pieces := 256
+	return &tactic{spent: 1, ready: p.tube.Complete, step: func() (float64, bool) {
+		enclosed, enough := p.tube.Subdivide(p.deadline, p.best.Ceiling(), pieces)
+		p.narrowed()
+		pieces *= 4
+		return 4 * float64(enclosed) * p.cellWork(), !enough && pieces <= maxPieces
+	}}
+}
+
+// stageSearch searches each stage, with more cells when it runs out of them and
+// with new value functions when these cannot close the gap.
 func (p *planner) stageSearch() *tactic {
-	const maxBytes = 1 << 27 // of one stage's cells
-	cells, anchoredAt, own := 128, math.Inf(1), math.Inf(-1)
+	const maxBytes = 1 << 28
+	cells, anchoredAt, narrowedAt := 32, math.Inf(1), math.Inf(1)
 	return &tactic{ready: p.hasRival, step: func() (work float64, more bool) {
 		if p.search == nil {
 			p.search = stagewise.New(p.Problem, p.tube)
 		}
 		if p.best.Cost < 0.99*anchoredAt {
 			p.search.Begin(p.best)
-			anchoredAt, own = p.best.Cost, math.Inf(-1)
+			anchoredAt = p.best.Cost
 		}
 		slack := p.allowance() / 2
 		r := p.search.Round(p.deadline, p.best, slack, cells)
 		p.raise(r.Bound, "stagewise")
-		own, work = max(own, r.Limit), float64(r.Cells)*(3+4*p.layerWork())
-		deficit := p.best.Cost - r.Limit
+		work = float64(r.Cells) * p.cellWork()
+		gap := p.best.Cost - r.Bound
+		if gap < 0.5*min(narrowedAt, p.best.Cost) && !p.done() {
+			work += float64(p.search.Narrow(p.deadline, p.best.Cost, r.Bound, cells)) * p.cellWork()
+			p.narrowed()
+			narrowedAt = gap
+		}
 		switch {
 		case p.done():
-		case r.Starved && r.Limit-r.Bound > deficit:
-			cells *= 4
-			return work, cells*16*(p.NZ+p.NS()+8) < maxBytes
+		case r.Starved && r.Limit-r.Bound > gap/2:
+			cells *= 2
+			return work, cells*len(p.Stages)*16*(p.NZ+p.NS()+8) < maxBytes
 		case !p.canSolve():
 			return work, false
 		default:
-			p.refit(max(p.best.Cost-max(own, p.bound), slack))
+			p.refit(max(p.best.Cost-p.bound, slack))
 			work += 10 * math.Pow(float64(p.NX+1), 3.5) * float64(len(p.Stages))
 		}
 		return work, true
@@ -191,14 +220,14 @@ func (p *planner) moments() *tactic {
 		return iterations * steps * (20 + (rows*rows*(rows/3+4*order)+30*order*order*order)/1e4)
 	}
 	work := workFor(4 * order)
-	own, builtAt, stalled := 0.0, math.Inf(1), false
-	shrunk := func() bool { return p.best.Ceiling() < 0.95*builtAt }
+	own, builtAt, narrowings, stalled := 0.0, math.Inf(1), 0, false
+	shrunk := func() bool { return p.best.Ceiling() < 0.95*builtAt || narrowings < p.narrowings }
 	return &tactic{
 		spent: work,
 		ready: func() bool { return p.canSolve() && work < maxWork && p.tube.Steps > 0 && (!stalled || shrunk()) },
 		step: func() (float64, bool) {
 			if r == nil || shrunk() {
-				r, own, builtAt = p.moment(), 0, p.best.Ceiling()
+				r, own, builtAt, narrowings = p.moment(), 0, p.best.Ceiling(), p.narrowings
 			}
 			answer, err := p.solve(r, "moment")
 			// Go on only at a pace that would soon overtake the other tactics.

@@ -28,14 +28,15 @@ type planner struct {
 	cutoff *reach.Cutoff
 	search *stagewise.Search
 
-	began    time.Time
-	deadline ocp.Deadline
-	best     *ocp.Trajectory
-	bound    float64 // +Inf proves the task infeasible
-	starts   int     // random ones so far
-	relaxed  [][]float64
-	conic    Conic
-	fault    error // of a backend that the method could do without
+	began      time.Time
+	deadline   ocp.Deadline
+	best       *ocp.Trajectory
+	bound      float64 // +Inf proves the task infeasible
+	starts     int     // random ones so far
+	narrowings int     // of the tube, by means that the cut-off rounds lack
+	relaxed    [][]float64
+	conic      Conic
+	fault      error // of a backend that the method could do without
 }
 
 func newPlanner(task *Task, o Options) (*planner, error) {

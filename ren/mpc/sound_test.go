@@ -5,8 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
@@ -65,6 +68,12 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 			}
 		}
 	}
+	if p.tube.Complete() {
+		p.tube.Subdivide(p.deadline, ceiling, 40)
+		if check("pieces", p.tube.Floor()); p.tube.Empty {
+			return
+		}
+	}
 	moment := p.moment()
 	if solve("moment", moment); moment.Steps() > 0 && moment.AddCuts() > 0 {
 		solve("moment with cuts", moment)
@@ -73,7 +82,14 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 		search := stagewise.New(p.Problem, p.tube)
 		search.Begin(p.best)
 		for range 3 {
-			check("stagewise", search.Round(p.deadline, p.best, 1e-6, 150).Bound)
+			bound := search.Round(p.deadline, p.best, 1e-6, 150).Bound
+			if check("stagewise", bound); bound >= ceiling {
+				return
+			}
+			search.Narrow(p.deadline, ceiling, bound, 50)
+			if check("narrowed", p.tube.Floor()); p.tube.Empty {
+				return
+			}
 			if _, err := search.Refit(t.Context(), p.options.Session, 0.1*ceiling+1e-6); err != nil {
 				t.Fatal(err)
 			}
@@ -96,6 +112,13 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 	}
 }
 
+// holds allows for the tolerance of the equilibrium solve.
+func holds(box ocp.Box, x []float64) bool {
+	nearest := slices.Clone(x)
+	box.Clamp(nearest)
+	return floats.EqualApprox(nearest, x, 1e-9)
+}
+
 func TestNoBoundIsAboveARealPlan(t *testing.T) {
 	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) {
 		p, err := newPlanner(task, Options{Session: openSession(t), TimeLimit: time.Hour})
@@ -114,9 +137,22 @@ func TestNoBoundIsAboveARealPlan(t *testing.T) {
 		if p.best.Violation == 0 {
 			least = min(least, p.best.Cost)
 		}
+		var contenders []*ocp.Trajectory
+		for n := 0; n < len(plans); n += 1 + n/4 {
+			p.startFrom(plans[n])
+			contenders = append(contenders, p.NewTrajectory())
+			contenders[len(contenders)-1].CopyFrom(p.local.Best)
+		}
 		check := func(name string, bound float64) {
 			if !(bound <= least*(1+1e-10)) {
 				t.Errorf("%s: bound %v is above the cost %v of a plan, with ceiling %v", name, bound, least, p.best.Ceiling())
+			}
+			for _, run := range contenders {
+				for k, at := range run.Points {
+					if section := p.tube.Sections[k]; run.Cost < p.best.Ceiling() && k < p.tube.Steps && !(holds(section.S, at.S) && holds(section.V, at.V)) {
+						t.Fatalf("%s: a run that costs %v leaves the tube at stage %d", name, run.Cost, k)
+					}
+				}
 			}
 		}
 		eachBound(t, p, check)

@@ -48,15 +48,13 @@ func New(p *ocp.Problem, tube *reach.Tube) *Tree {
 	steps := len(p.Stages)
 	t := &Tree{Inputs: dense.New(steps, p.NU), problem: p, tube: tube, whole: ocp.Everything(steps * p.NU)}
 	t.narrow(t.whole, tube)
-	t.open = []*node{{inputs: clone(t.whole)}}
+	t.open = []*node{{inputs: t.whole.Clone()}}
 	for range parallel.Workers() {
 		own := reach.NewTube(p)
 		t.workers = append(t.workers, worker{own, reach.NewCutoff(p, own), local.New(p), dense.New(steps, p.NU)})
 	}
 	return t
 }
-
-func clone(b ocp.Box) ocp.Box { return ocp.Box{Lo: slices.Clone(b.Lo), Hi: slices.Clone(b.Hi)} }
 
 // narrow intersects a box of inputs with a tube's.
 func (t *Tree) narrow(inputs ocp.Box, tube *reach.Tube) {
@@ -76,7 +74,7 @@ func (t *Tree) Round(deadline ocp.Deadline, ceiling float64) (bound float64, exa
 	lowest := min(len(t.open), 8+len(t.open)/8)
 	for _, n := range t.open[:lowest] {
 		side := t.widest(n.inputs)
-		middle, other := n.inputs.Mid(side), &node{inputs: clone(n.inputs), bound: n.bound}
+		middle, other := n.inputs.Mid(side), &node{inputs: n.inputs.Clone(), bound: n.bound}
 		n.inputs.Hi[side], other.inputs.Lo[side] = middle, middle
 		halves = append(halves, n, other)
 	}

@@ -22,6 +22,9 @@ func Nothing(n int) Box {
 // Slice returns a view of dimensions [from, to).
 func (b Box) Slice(from, to int) Box { return Box{b.Lo[from:to], b.Hi[from:to]} }
 
+// Clone returns a copy of b.
+func (b Box) Clone() Box { return Box{slices.Clone(b.Lo), slices.Clone(b.Hi)} }
+
 // CopyFrom sets b to other.
 func (b Box) CopyFrom(other Box) {
 	copy(b.Lo, other.Lo)
@@ -70,6 +73,16 @@ func (b Box) Clamp(x []float64) {
 	for i := range x {
 		x[i] = min(max(x[i], b.Lo[i]), b.Hi[i])
 	}
+}
+
+// IsEmpty reports whether some interval is.
+func (b Box) IsEmpty() bool {
+	for i, lo := range b.Lo {
+		if lo > b.Hi[i] {
+			return true
+		}
+	}
+	return false
 }
 
 // Holds reports whether x is in b.

@@ -16,12 +16,13 @@ type Tube struct {
 	// Empty reports that there are no contenders. Nothing else is then valid.
 	Empty bool
 
-	problem  *ocp.Problem
-	encloser *Encloser
-	reached  zonotope
-	floors   []float64 // under the cost of each stage
-	signal   []float64
-	distance []float64
+	problem   *ocp.Problem
+	encloser  *Encloser
+	enclosers []*Encloser // for pieces, made when first needed
+	reached   zonotope
+	floors    []float64 // under the cost of each stage
+	signal    []float64
+	distance  []float64
 }
 
 // Section is the part of a tube at one stage.

@@ -46,6 +46,7 @@ func (s *Search) Refit(ctx context.Context, session backends.Session, gap float6
 		samplesPerTerm = 8
 	)
 	nx, steps := s.problem.NX, len(s.stages)
+	s.recentre()
 	s.selectSamples(samplesPerTerm*nx*(nx+3)/2 + 30)
 	f := fitting{
 		Search: s, model: modeling.New(), unit: gap / float64(steps),
@@ -58,7 +59,7 @@ func (s *Search) Refit(ctx context.Context, session backends.Session, gap float6
 	for k := 1; k < steps; k++ {
 		f.bends[k] = f.model.Symmetric("curvature", nx)
 		f.moves[k] = modeling.Stack(f.model.Vector("slope", nx), f.bends[k].Triangle())
-		objective = append(objective, f.moves[k].SumSquares().Scale(-penalty*f.size/f.unit/2))
+		objective = append(objective, f.moves[k].SumSquares().Scale(-penalty*s.caution*f.size/f.unit/2))
 	}
 	for k := range steps {
 		f.requireSamples(k)
@@ -71,10 +72,8 @@ func (s *Search) Refit(ctx context.Context, session backends.Session, gap float6
 	if err != nil {
 		return Fit{}, err
 	}
-	for k := range steps {
-		if s.stages[k].final = false; k > 0 {
-			f.move(k, solution.Vec(f.moves[k]))
-		}
+	for k := 1; k < steps; k++ {
+		f.move(k, solution.Vec(f.moves[k]))
 	}
 	return Fit{Points: s.mean(solution.Dual("samples")), Result: solution.Result}, nil
 }
@@ -141,17 +140,62 @@ func (s *Search) costHessian(k int) *mat.SymDense {
 	return hessian
 }
 
+// recentre makes the value functions the centre if they are the best so far, and
+// otherwise goes back to it with more caution.
+func (s *Search) recentre() {
+	for k := range s.stages {
+		s.stages[k].final = false
+	}
+	s.rank(2)
+	tried := s.lowest()
+	swap := func() { s.values, s.centre = s.centre, s.values }
+	if swap(); s.limit > math.Inf(-1) {
+		s.rank(1)
+		s.limit = s.lowest()
+	}
+	if tried > s.limit {
+		swap()
+		s.rank(1)
+		s.limit, s.caution = tried, max(s.caution/2, 0.03)
+	} else {
+		s.caution = min(s.caution*1.5, 30)
+	}
+	for k, v := range s.values {
+		copy(s.centre[k].slope, v.slope)
+		s.centre[k].curvature.CopyFrom(v.curvature)
+	}
+}
+
+// rank sets the residual of every sample, and lets its idleness grow by at most a factor.
+func (s *Search) rank(growth float64) {
+	for k, found := range s.stages {
+		lowest := math.Inf(1)
+		for i, point := range found.samples {
+			found.samples[i].residual = s.residual(k, point)
+			lowest = min(lowest, found.samples[i].residual)
+		}
+		for i, point := range found.samples {
+			found.samples[i].idle = min(point.idle*growth, point.residual-lowest)
+		}
+	}
+}
+
+// lowest returns the sum over the stages of the least residual of a sample.
+func (s *Search) lowest() (total float64) {
+	for _, found := range s.stages {
+		total += slices.MinFunc(found.samples, func(a, b sample) int { return cmp.Compare(a.residual, b.residual) }).residual
+	}
+	return total
+}
+
 // selectSamples keeps at most the given number of samples in each stage: the
-// lowest, and a spread of the rest.
+// least idle, and a spread of the rest.
 func (s *Search) selectSamples(kept int) {
 	for k := range s.stages {
 		found := &s.stages[k]
-		for i, point := range found.samples {
-			found.samples[i].residual = s.residual(k, point)
-		}
-		slices.SortStableFunc(found.samples, func(a, b sample) int { return cmp.Compare(a.residual, b.residual) })
+		slices.SortStableFunc(found.samples, func(a, b sample) int { return cmp.Or(cmp.Compare(a.idle, b.idle), cmp.Compare(a.residual, b.residual)) })
 		found.samples = slices.CompactFunc(found.samples, func(a, b sample) bool { return slices.Equal(a.s, b.s) })
-		if n, lowest := len(found.samples), kept/2; n > kept {
+		if n, lowest := len(found.samples), kept*2/3; n > kept {
 			for i := lowest; i < kept; i++ {
 				found.samples[i] = found.samples[lowest+(i-lowest)*(n-lowest)/(kept-lowest)]
 			}

@@ -30,6 +30,9 @@ type Search struct {
 	tube    *reach.Tube
 	anchor  *ocp.Trajectory // the origin of the value functions
 	values  []value         // T+1 of them
+	centre  []value         // the best so far, which a refit moves from
+	limit   float64         // of the centre
+	caution float64         // scales the penalty on a move
 	stages  []finding
 	workers []*worker
 }
@@ -47,6 +50,11 @@ type finding struct {
 	cells        int      // examined in the last round
 	final        bool     // more cells would not help
 	samples      []sample // of this and earlier rounds
+
+	// Finding the largest cells that can be enclosed well is most of the work, and
+	// does not depend on the value functions. So each round starts from the last one's.
+	roots   []*cell
+	covered bool // the roots hold every contender
 }
 
 // sample is a point that the model was evaluated at.
@@ -54,6 +62,7 @@ type sample struct {
 	s, next  []float64
 	cost     float64
 	residual float64
+	idle     float64 // how far it has lately been from the lowest
 }
 
 // New returns a search in the tube.
@@ -61,6 +70,7 @@ func New(p *ocp.Problem, tube *reach.Tube) *Search {
 	s := &Search{problem: p, tube: tube, anchor: p.NewTrajectory(), stages: make([]finding, len(p.Stages))}
 	for range len(p.Stages) + 1 {
 		s.values = append(s.values, value{make([]float64, p.NX), dense.New(p.NX, p.NX)})
+		s.centre = append(s.centre, value{make([]float64, p.NX), dense.New(p.NX, p.NX)})
 	}
 	for _, encloser := range reach.NewEnclosers(p, parallel.Workers()) {
 		s.workers = append(s.workers, newWorker(s, encloser))
@@ -72,12 +82,13 @@ func New(p *ocp.Problem, tube *reach.Tube) *Search {
 func (s *Search) Begin(best *ocp.Trajectory) {
 	p := s.problem
 	s.anchor.CopyFrom(best)
+	s.limit, s.caution = math.Inf(-1), 1
 	for k := 1; k < len(p.Stages); k++ {
 		copy(s.values[k].slope, best.Points[k].Gradient)
 		s.values[k].curvature.Zero()
 	}
 	for k := range s.stages {
-		s.stages[k] = finding{samples: s.stages[k].samples[:0]}
+		s.stages[k] = finding{}
 	}
 }
 

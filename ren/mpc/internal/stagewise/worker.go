@@ -26,6 +26,7 @@ type cell struct {
 	s, v  ocp.Box
 	bound float64 // on the residual
 	wild  bool    // the intervals are too wide to shrink
+	root  bool    // no larger cell around it is tame
 }
 
 // queue is a heap with the lowest bound on top.
@@ -49,15 +50,15 @@ func newWorker(s *Search, encloser *reach.Encloser) *worker {
 	}
 }
 
-func (w *worker) newCell(s, v ocp.Box, bound float64) *cell {
+func (w *worker) clone(from *cell) *cell {
 	if len(w.spare) == 0 {
-		w.spare = append(w.spare, &cell{s: ocp.Everything(len(s.Lo)), v: ocp.Everything(len(v.Lo))})
+		w.spare = append(w.spare, &cell{s: from.s.Clone(), v: from.v.Clone()})
 	}
 	c := w.spare[len(w.spare)-1]
 	w.spare = w.spare[:len(w.spare)-1]
-	c.s.CopyFrom(s)
-	c.v.CopyFrom(v)
-	c.bound, c.wild = bound, false
+	c.s.CopyFrom(from.s)
+	c.v.CopyFrom(from.v)
+	c.bound, c.wild, c.root = from.bound, from.wild, from.root
 	return c
 }
 
@@ -70,15 +71,9 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 	if found.cells = 0; found.final {
 		return
 	}
-	w.stepper.Reset()
-	w.model.setStage(w.search, k)
-	found.upper, found.lower = math.Inf(1), math.Inf(1)
-	found.samples = slices.DeleteFunc(found.samples, func(point sample) bool { return !section.S.Holds(point.s) })
-	w.record(k, plan)
-	found.plan = found.upper
+	w.begin(k, plan)
 	enough := func() float64 { return found.upper - max(slack, precision*(found.plan-found.upper)) }
-
-	w.open = append(w.open[:0], w.newCell(section.S, section.V, math.Inf(-1)))
+	limit += len(w.open)
 	nextSample := 4
 	for len(w.open) > 0 && w.open[0].bound < enough() && found.cells < limit && (found.cells%16 > 0 || !deadline.Passed()) {
 		c := heap.Pop(&w.open).(*cell)
@@ -86,21 +81,55 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 		estimate, alive := w.examine(c, section)
 		if alive && (estimate < found.upper-slack/4 || found.cells >= nextSample) {
 			w.sample(k, c)
-			nextSample = max(nextSample, found.cells+found.cells/8+1)
+			nextSample = max(nextSample, found.cells+found.cells/16+1)
 		}
-		if alive && c.bound < enough() && w.split(c, section) {
-			continue
+		if alive && c.root && !c.wild {
+			found.roots = append(found.roots, w.clone(c))
+			c.root = false
 		}
-		if alive {
-			found.lower = min(found.lower, c.bound)
+		if !alive {
+			w.spare = append(w.spare, c)
+		} else if c.bound >= enough() || !w.split(c, section) {
+			w.retire(c, found)
 		}
-		w.spare = append(w.spare, c)
-	}
-	if len(w.open) > 0 {
-		found.lower = min(found.lower, w.open[0].bound)
 	}
 	found.final = len(w.open) == 0 || w.open[0].bound >= enough()
-	w.spare = append(w.spare, w.open...)
+	for _, c := range w.open {
+		w.retire(c, found)
+	}
+}
+
+// begin queues the cells that the search of stage k starts from.
+func (w *worker) begin(k int, plan *ocp.Point) {
+	found, section := &w.search.stages[k], &w.search.tube.Sections[k]
+	w.stepper.Reset()
+	w.model.setStage(w.search, k)
+	found.samples = slices.DeleteFunc(found.samples, func(point sample) bool { return !section.S.Holds(point.s) })
+	found.upper, found.lower = math.Inf(1), math.Inf(1)
+	w.record(k, plan)
+	found.plan = found.upper
+	for _, point := range found.samples {
+		found.upper = min(found.upper, w.search.residual(k, point))
+	}
+	if !found.covered {
+		found.roots, found.covered = append(found.roots, w.clone(&cell{s: section.S, v: section.V, root: true})), true
+	}
+	w.open = w.open[:0]
+	for _, c := range found.roots {
+		if c.bound = math.Inf(-1); c.s.Intersect(section.S) && c.v.Intersect(section.V) {
+			w.open = append(w.open, c)
+		}
+	}
+	found.roots = found.roots[:0]
+}
+
+// retire takes the bound of a cell that is searched no further.
+func (w *worker) retire(c *cell, found *finding) {
+	if found.lower = min(found.lower, c.bound); c.root {
+		found.roots = append(found.roots, c)
+	} else {
+		w.spare = append(w.spare, c)
+	}
 }
 
 // examine raises the bound of a cell. It returns an estimate of the minimum, and
@@ -155,7 +184,7 @@ func (w *worker) record(k int, at *ocp.Point) {
 		return
 	}
 	both := slices.Concat(at.S, at.Out[:p.NX])
-	point := sample{s: both[:p.NS()], next: both[p.NS():], cost: cost}
+	point := sample{s: both[:p.NS()], next: both[p.NS():], cost: cost, idle: math.Inf(1)}
 	found.upper = min(found.upper, w.search.residual(k, point))
 	found.samples = append(found.samples, point)
 }
@@ -167,8 +196,8 @@ func (w *worker) split(c *cell, section *reach.Section) bool {
 	if neuron < 0 && side < 0 {
 		return false
 	}
-	other, form := w.newCell(c.s, c.v, c.bound), w.model.form
-	if other.wild = c.wild; neuron >= 0 {
+	other, form := w.clone(c), w.model.form
+	if neuron >= 0 {
 		c.v.Hi[neuron], other.v.Lo[neuron] = 0, 0
 	} else {
 		middle := c.s.Mid(side)

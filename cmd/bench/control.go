@@ -1,0 +1,103 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+//go:embed ipopt.py
+var ipoptScript string
+
+// runGaps gives every task to the default method, with the time that its goal allows.
+func runGaps(b *bench) error {
+	references, err := b.references("control")
+	if err != nil {
+		return err
+	}
+	t := b.table("task", "cost", "best known", "bound", "gap", "time", "memory")
+	var shortGap, shortTime, swingGap, swingExcess float64
+	for _, r := range references {
+		swing, limit := strings.Contains(r.name, "swing"), "5s"
+		if swing {
+			limit = "15s"
+		}
+		var plan struct {
+			Cost, Gap  float64
+			LowerBound float64 `json:"lower_bound"`
+		}
+		e, err := b.runReins(&plan, "plan", r.path, "--time-limit", limit)
+		if err != nil {
+			return err
+		}
+		best := r.number("best_known_cost")
+		if plan.LowerBound > best+costRounding {
+			b.wrong("%s: the bound %.6g is above a plan that costs %.6g", r.name, plan.LowerBound, best)
+		}
+		if swing {
+			swingGap, swingExcess = max(swingGap, plan.Gap), max(swingExcess, plan.Cost/best-1)
+		} else {
+			shortGap, shortTime = max(shortGap, plan.Gap), max(shortTime, e.seconds)
+		}
+		t.row(r.name, fmt.Sprintf("%.4f", plan.Cost), r.fields["best_known_cost"], fmt.Sprintf("%.4f", plan.LowerBound),
+			percentage(plan.Gap), duration(e.seconds), megabytes(e.peak))
+	}
+	b.printf("\n")
+	b.goal("Widest gap but for swing", percentage(shortGap)+", slowest "+duration(shortTime), "0.1% in 5 s", shortGap <= 1e-3)
+	b.goal("Swing: cost above the best known, and gap", percentage(swingExcess)+", "+percentage(swingGap), "0.5%, 10% in 15 s",
+		swingExcess <= 0.005 && swingGap <= 0.1)
+	return nil
+}
+
+func percentage(fraction float64) string { return fmt.Sprintf("%.2g%%", 100*fraction) }
+
+// A closedLoop is the output of reins control, or of the IPOPT script.
+type closedLoop struct {
+	Cost      float64
+	Seconds   []float64 `json:"step_seconds"`
+	Certified int       `json:"certified_steps"`
+}
+
+// runSteps closes the loop on the true plants, beside IPOPT.
+func runSteps(b *bench) error {
+	const steps = 100
+	references, err := b.references("control")
+	if err != nil {
+		return err
+	}
+	t := b.table("task", "IPOPT", "local", "IPOPT/local", "cost ratio", "certified", "99%", "proved")
+	speedUp, slowdown, tail, unproved := math.Inf(1), 0.0, 0.0, 0
+	for _, r := range references {
+		plant, rest, _ := strings.Cut(r.name, "_")
+		balances := strings.Contains(rest, "balance") && !strings.Contains(rest, "32")
+		if !balances && !strings.HasPrefix(r.name, "cartpole_tanh_16") {
+			continue
+		}
+		var peer, local, certified closedLoop
+		if _, err := b.runPython(&peer, ipoptScript, r.path, plant, strconv.Itoa(steps)); ignoreSkip(err) != nil {
+			return err
+		}
+		for method, loop := range map[string]*closedLoop{"local": &local, "certified": &certified} {
+			if _, err := b.runReins(loop, "control", r.path, "--plant", plant, "--steps", strconv.Itoa(steps), "--method", method); err != nil {
+				return err
+			}
+		}
+		theirs, ours, proving := quantile(0.5, peer.Seconds), quantile(0.5, local.Seconds), quantile(0.5, certified.Seconds)
+		if strings.Contains(rest, "16") {
+			speedUp = min(speedUp, theirs/ours)
+		}
+		if balances {
+			slowdown, tail = max(slowdown, proving/theirs), max(tail, quantile(0.99, certified.Seconds))
+			unproved += steps - certified.Certified
+		}
+		t.row(r.name, duration(theirs), duration(ours), times(theirs/ours), fmt.Sprintf("%.5f", local.Cost/peer.Cost),
+			duration(proving), duration(quantile(0.99, certified.Seconds)), fmt.Sprintf("%d/%d", certified.Certified, steps))
+	}
+	b.printf("\nTimes are medians of a step. The cost ratio is local's closed-loop cost over IPOPT's.\n\n")
+	b.goal("Local step against IPOPT, 16 neurons, least", times(speedUp), "10×", speedUp >= 10)
+	b.goal("Certified step over IPOPT's on balance, most", times(slowdown), "1×", slowdown <= 1 && unproved == 0)
+	b.goal("Certified step on balance, 99th percentile", duration(tail), "20 ms", tail < 0.02 && unproved == 0)
+	return nil
+}

@@ -1,0 +1,104 @@
+package reach
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/reins/reins/internal/parallel"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
+)
+
+// piece is a part of a section, with an enclosure of its own.
+type piece struct {
+	s, v, out ocp.Box
+	reached   ocp.Box // about what the next state certainly reaches
+	side      int     // across which it is best halved
+	empty     bool
+	overhang  float64
+}
+
+// Subdivide narrows a complete tube by enclosing each section in at most the given
+// number of pieces. Where |Wv| is large, the errors of one enclosure feed on each
+// other, and the pieces together are far narrower. It returns the number enclosed,
+// and whether the limit was enough.
+func (t *Tube) Subdivide(deadline ocp.Deadline, ceiling float64, limit int) (enclosed int, enough bool) {
+	p, enough := t.problem, true
+	if t.enclosers == nil {
+		t.enclosers = NewEnclosers(p, parallel.Workers())
+	}
+	for k := 0; k+1 < len(t.Sections) && !t.Empty && !deadline.Passed(); k++ {
+		section := &t.Sections[k]
+		pieces, count := t.cover(section, limit)
+		v, out := ocp.Nothing(p.NZ), ocp.Nothing(p.NOut)
+		for _, c := range pieces {
+			v.Cover(c.v)
+			out.Cover(c.out)
+		}
+		enclosed, enough = enclosed+count, enough && count < limit-1
+		t.Empty = !section.V.Intersect(v) || !section.Out.Intersect(out) || !t.Sections[k+1].S.Slice(0, p.NX).Intersect(out)
+	}
+	t.Narrow(deadline, ceiling, nil)
+	return enclosed, enough
+}
+
+// cover halves the pieces whose next states overhang what is reached, until none does by much.
+func (t *Tube) cover(section *Section, limit int) (pieces []*piece, enclosed int) {
+	const tolerated = 0.1 // of the width that is reached
+	nx := t.problem.NX
+	reached := ocp.Nothing(nx)
+	fresh := []*piece{{s: section.S.Clone(), v: section.V.Clone(), out: section.Out.Clone()}}
+	for len(fresh) > 0 {
+		parallel.For(len(fresh), func(worker, i int) { fresh[i].enclose(t.enclosers[worker], nx) })
+		enclosed += len(fresh)
+		for _, c := range fresh {
+			if !c.empty {
+				pieces = append(pieces, c)
+				reached.Cover(c.reached)
+			}
+		}
+		for _, c := range pieces {
+			c.overhang = 0
+			for i := range nx {
+				beyond := max(c.out.Hi[i]-reached.Hi[i], reached.Lo[i]-c.out.Lo[i])
+				c.overhang = max(c.overhang, beyond/(2*max(reached.Radius(i), 0)+0.05*section.Out.Radius(i)+1e-100))
+			}
+		}
+		slices.SortStableFunc(pieces, func(a, b *piece) int { return cmp.Compare(a.overhang, b.overhang) })
+		fresh = nil
+		for n := min(1+len(pieces)/2, (limit-enclosed)/2); n > 0 && len(pieces) > 0 && pieces[len(pieces)-1].overhang > tolerated; n-- {
+			c := pieces[len(pieces)-1]
+			other := &piece{s: c.s.Clone(), v: c.v.Clone(), out: c.out.Clone()}
+			c.s.Hi[c.side] = c.s.Mid(c.side)
+			other.s.Lo[c.side] = c.s.Hi[c.side]
+			pieces, fresh = pieces[:len(pieces)-1], append(fresh, c, other)
+		}
+	}
+	return pieces, enclosed
+}
+
+func (c *piece) enclose(e *Encloser, nx int) {
+	const patience = 0.6
+	c.reached = ocp.Nothing(nx)
+	outcome := e.Restart(&c.s, c.s, c.v, patience)
+	if c.empty = outcome == Empty; outcome != Enclosed {
+		return
+	}
+	for i := range c.out.Lo {
+		lo, hi := e.Range(e.Out.Row(i), &c.s)
+		c.empty = c.empty || !c.out.Narrow(i, lo, hi)
+		if slop := Spread(e.Out.Row(i)[1+e.ns:]); i < nx {
+			c.reached.Lo[i], c.reached.Hi[i] = max(lo+2*slop, c.out.Lo[i]), min(hi-2*slop, c.out.Hi[i])
+		}
+	}
+	widest := 0.0
+	for j := range c.s.Lo {
+		width := 0.0
+		for _, i := range e.Loose {
+			width += math.Abs(e.V.At(i, 1+j)) * c.s.Radius(j)
+		}
+		if width > widest {
+			c.side, widest = j, width
+		}
+	}
+}
