@@ -45,7 +45,7 @@ func randomReLULoop(states, neurons int) *verify.Loop {
 func runComplete(b *bench) error {
 	t := b.table("loop", "neurons", "gain", "reins", "memory", "Clarabel", "its gain", "Clarabel/reins")
 	var ratios []float64
-	for _, size := range []struct{ states, neurons, lift int }{{4, 2, 4}, {4, 2, 5}, {3, 5, 2}, {8, 10, 1}, {4, 2, 6}, {4, 2, 7}} {
+	for _, size := range []struct{ states, neurons, lift int }{{4, 2, 4}, {4, 2, 5}, {3, 5, 2}, {8, 10, 1}, {12, 10, 1}, {4, 2, 6}, {4, 2, 7}} {
 		name, neurons := fmt.Sprintf("x%d-w%d-lift%d", size.states, size.neurons, size.lift), size.neurons*size.lift
 		if !b.selected(name) {
 			continue
@@ -74,8 +74,12 @@ func runComplete(b *bench) error {
 		} else if neurons == completeNeurons && ratio > 0 {
 			ratios = append(ratios, ratio)
 		}
+		peerGain := "-"
+		if ratio > 0 {
+			peerGain = fmt.Sprintf("%.6f", peer.Gain)
+		}
 		t.row(name, strconv.Itoa(neurons), fmt.Sprintf("%.6f", ours.Bound), duration(e.seconds), megabytes(e.peak),
-			duration(peer.Seconds), fmt.Sprintf("%.6f", peer.Gain), times(ratio))
+			duration(peer.Seconds), peerGain, times(ratio))
 	}
 	b.printf("\nreins is the whole command, with its proof. Clarabel is its own solve time.\n\n")
 	if least := quantile(0, ratios); !math.IsNaN(least) {

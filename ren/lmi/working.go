@@ -94,7 +94,7 @@ func (s *search) recruit() bool {
 				failures = append(failures, failure{k, least[i]})
 			}
 		}
-		if len(failures) >= 4*quota {
+		if len(failures) >= 16*quota { // enough to choose from
 			break
 		}
 	}
