@@ -156,3 +156,36 @@ func TestInvariantUnderPerceptionErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestDeepControllersNeverLeaveTheirRegion(t *testing.T) {
+	activations := []network.Activation{plainReLU, {Kind: network.Leaky, Alpha: 0.2, Beta: 1}, {Kind: network.Tanh}, {Kind: network.Sigmoid}}
+	rng, certified := rand.New(rand.NewPCG(6, 6)), 0
+	for trial := range 8 {
+		f := &Feedback{A: Matrix{{0.9, 0.2}, {-0.1, 0.8}}, Bu: randomRows(rng, 2, 2, 0.15), C: randomRows(rng, 3, 2, 1), UMax: Vector{1, 2}, Controller: &network.Network{}}
+		for k, shape := range [][2]int{{5, 3}, {4, 5}, {2, 4}} {
+			layer := network.Layer{W: randomRows(rng, shape[0], shape[1], 0.6).Dense(), B: randomRows(rng, 1, shape[0], 0.2)[0]}
+			if k < 2 || trial >= 4 {
+				layer.Activation = activations[(trial+k)%4]
+			}
+			f.Controller.Layers = append(f.Controller.Layers, layer)
+		}
+		region := attempt(t, "roa", f, Options{}).Region
+		if region == nil {
+			continue
+		}
+		certified++
+		for range 2000 {
+			x, y, next := region.onBoundary(rng), make([]float64, 3), make([]float64, 2)
+			addProduct(y, f.C, x)
+			u := f.Controller.Apply(y)
+			addProduct(next, f.A, x)
+			addProduct(next, f.Bu, []float64{min(max(u[0], -1), 1), min(max(u[1], -2), 2)})
+			if level := region.level(next); level > 1 {
+				t.Fatalf("trial %d: a step from the boundary reaches the level %v", trial, level)
+			}
+		}
+	}
+	if certified < 5 {
+		t.Errorf("only %d loops were certified", certified)
+	}
+}
