@@ -67,7 +67,6 @@ func NewController(task *Task, o Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.tolerance = min(1e-6, p.options.Gap*1e-3)
 	c := &Controller{planner: p, task: *task, applied: task.previousInput(), rates: task.hardLimits(rate)}
 	c.decision.Input, c.decision.State = make([]float64, p.NU), make([]float64, p.nx)
 	return c, nil

@@ -99,6 +99,8 @@ func (o *Options) resolve(p *program) error {
 		return fmt.Errorf("the numbers of samples and of sectors must be from 0 to %d", maxCuts)
 	case o.Samples > 0 && o.Method != SDP && o.Method != Sector && o.Method != Moment:
 		return fmt.Errorf("method %s takes no samples: use sdp, sector or moment", o.Method)
+	case o.Samples > 0 && o.Method == Moment && act.PiecewiseLinear():
+		return fmt.Errorf("samples add nothing to the moment relaxation of a %s model, whose rows imply their cuts", act)
 	case len(o.Sectors) > 0 && !sectored:
 		return fmt.Errorf("method %s takes no sectors for a %s model: use sector", o.Method, act)
 	case o.Method == Local && o.Export != nil:

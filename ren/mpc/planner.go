@@ -17,11 +17,10 @@ import (
 // A Controller reuses one for all its steps.
 type planner struct {
 	*program
-	options   Options
-	tolerance float64 // of the local solves
-	random    *rand.Rand
-	local     *local.Solver
-	guess     dense.Matrix // inputs to start from
+	options Options
+	random  *rand.Rand
+	local   *local.Solver
+	guess   dense.Matrix // inputs to start from
 
 	// These are made when first needed.
 	tube   *reach.Tube
@@ -51,7 +50,7 @@ func newPlanner(task *Task, o Options) (*planner, error) {
 		return nil, err
 	}
 	return &planner{
-		program: p, options: o, tolerance: 1e-10, random: rand.New(rand.NewPCG(o.Seed, 0x6d7063)),
+		program: p, options: o, random: rand.New(rand.NewPCG(o.Seed, 0x6d7063)),
 		local: local.New(p.Problem), guess: dense.New(len(p.Stages), p.NU), best: p.NewTrajectory(),
 	}, nil
 }
@@ -68,7 +67,8 @@ func (p *planner) begin(ctx context.Context) {
 // polish runs the local solver from where it was started, and reports whether
 // that gave the best plan so far.
 func (p *planner) polish() bool {
-	p.local.Solve(p.deadline, p.tolerance)
+	const tolerance = 1e-10 // an input is accurate to about its square root
+	p.local.Solve(p.deadline, tolerance)
 	if !p.local.Best.Better(p.best) {
 		return false
 	}
