@@ -34,12 +34,12 @@ type trainingTest struct {
 }
 
 func trainingCases() []trainingCase {
-	const tanh, relu = " --activation tanh --guarantee wellposed", " --activation relu --guarantee wellposed"
+	const tanh, relu = " --activation tanh", " --activation relu"
 	nrmse := func(goal float64) []trainingTest { return []trainingTest{{"NRMSE", "", goal}} }
 	rest := func(from string) []trainingTest { return []trainingTest{{"RMSE", "--rows " + from + ":", 0}} }
 	return []trainingCase{
-		{"pendulum-8", "pendulum", "--hidden 8" + tanh, 1, nrmse(1e-4)},
-		{"pendulum-8-0.2s", "pendulum", "--hidden 8 --time-limit 180ms" + tanh, 0.2, nrmse(9.4e-4)},
+		{"pendulum-8", "pendulum", "--hidden 8 --guarantee wellposed" + tanh, 1, nrmse(1e-4)},
+		{"pendulum-8-0.2s", "pendulum", "--hidden 8 --time-limit 180ms --guarantee wellposed" + tanh, 0.2, nrmse(9.4e-4)},
 		{"cartpole-16", "cartpole", "--hidden 16" + tanh, 2, nrmse(2e-4)},
 		{"pendulum-relu-32", "pendulum", "--hidden 32" + relu, 0, nrmse(5e-3)},
 		{"cartpole-relu-32", "cartpole", "--hidden 32" + relu, 0, nrmse(5e-3)},
@@ -55,6 +55,7 @@ func trainingCases() []trainingCase {
 
 func runTraining(b *bench) error {
 	t := b.table("case            ", "test     ", "median  ", "least   ", "greatest", "median time")
+	var goals []func() // printed below the table
 	for _, c := range trainingCases() {
 		if !b.selected(c.name) {
 			continue
@@ -71,12 +72,15 @@ func runTraining(b *bench) error {
 			median := quantile(0.5, errs[i])
 			t.row(c.name, test.name, short(median), short(slices.Min(errs[i])), short(slices.Max(errs[i])), duration(took))
 			if test.goal > 0 {
-				b.goal(c.name+" "+test.name, short(median), short(test.goal), median <= test.goal)
+				goals = append(goals, func() { b.goal(c.name+" "+test.name, short(median), short(test.goal), median <= test.goal) })
 			}
 		}
 		if c.seconds > 0 {
-			b.goal(c.name+" time", duration(took), duration(c.seconds), took <= c.seconds)
+			goals = append(goals, func() { b.goal(c.name+" time", duration(took), duration(c.seconds), took <= c.seconds) })
 		}
+	}
+	for _, goal := range goals {
+		goal()
 	}
 	if b.selected("relu-seeds") {
 		return b.trainManyReLUs()
@@ -133,7 +137,7 @@ func derivativeErrorOfFile(path string, p plant.Plant) (float64, error) {
 }
 
 // trainManyReLUs trains small fully implicit ReLU models from many seeds, and
-// counts those that fail or end no better than half the linear model's error.
+// counts those that fail or end with a validation NRMSE above 0.1.
 func (b *bench) trainManyReLUs() error {
 	const seeds, worstAllowed = 100, 0.1
 	for _, p := range []plant.Plant{plant.Pendulum(), plant.CartPole()} {

@@ -83,11 +83,12 @@ type trainer struct {
 	inputs, states, outputs ren.Signals
 	guarantee               *ren.Guarantee // demanded, in the data's units
 
-	linear  linearModel
-	problem *problem
-	segment int
-	tried   int
-	meter   meter
+	linear    linearModel
+	expansive bool // the data rules out a nonexpansive model
+	problem   *problem
+	segment   int
+	tried     int
+	meter     meter
 }
 
 func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, error) {
@@ -118,7 +119,9 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 	if len(d.States) > 0 {
 		t.problem = oneStepProblem(s, rand.New(rand.NewPCG(o.Seed, 0)))
 		t.linear = regressLinear(t.problem)
-		t.linear.bends = t.bendDirections(ctx)
+		slopes := t.pilotSlopes(ctx)
+		t.expansive = t.linear.expansive(slopes)
+		t.linear.bends = bendsOf(slopes, t.problem.scale)
 	} else {
 		var err error
 		t.scaling.x = identityUnits(t.Order)

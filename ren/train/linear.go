@@ -15,7 +15,7 @@ type linearModel struct {
 	weights dense.Matrix // [Ax Bx bx; Ay By by]
 	visited dense.Matrix // rows (x, u) that the data passes through
 	change  []float64    // the typical change of each state in a step
-	bends   dense.Matrix // see bendDirections; it may be empty
+	bends   dense.Matrix // see bendsOf; it may be empty
 }
 
 // regressLinear fits a one-step problem by least squares.

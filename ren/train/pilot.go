@@ -9,13 +9,10 @@ import (
 	"github.com/reins/reins/ren/param"
 )
 
-// bendDirections returns, as rows in (x, u), a sample of the directions in which
-// the targets of a one-step problem depart from a linear model. They are the
-// gradients, less their mean, of a small smooth model that is fitted for the purpose.
-//
-// A neuron that starts along them is of use at once. That matters most to a ReLU,
-// which turns slowly because only the samples near its kink feel it turn.
-func (t *trainer) bendDirections(ctx context.Context) dense.Matrix {
+// pilotSlopes fits a small smooth model to a one-step problem, and returns its
+// derivative in (x, u) at some of the samples: a row for each, holding a matrix
+// with a row for each target.
+func (t *trainer) pilotSlopes(ctx context.Context) dense.Matrix {
 	const samples, neurons, steps = 800, 12, 12
 	k := kind{t.class(ren.Activation{Kind: ren.Tanh}, nil), plainPrior("", 1, 1)}
 	k.class.Neurons, k.class.Structure = neurons, param.Explicit
@@ -29,14 +26,35 @@ func (t *trainer) bendDirections(ctx context.Context) dense.Matrix {
 	e := o.newEvaluation()
 	o.evaluate(ctx, &e, pilot.best)
 	o.linearise(&e)
-	dimension := t.linear.visited.Cols
-	drive := reshape(e.weights, e.features.Cols).Slice(0, neurons, neurons, neurons+dimension)
-	gradients := product(dense.NoTrans, dense.NoTrans, reshape(o.gains.Data, neurons), drive)
-	bySample := reshape(gradients.Data, len(p.scale)*dimension)
-	centre := unitsOf(bySample)
-	for j := range centre.deviation {
-		centre.deviation[j] = 1 / p.scale[j/dimension]
+	slopes := dense.New(p.target.Rows, p.target.Cols*t.linear.visited.Cols)
+	o.differentiateResults(slopes, e.weights)
+	return slopes
+}
+
+// expansive reports whether the dynamics are clearly unstable at a good share of
+// the pilot's samples, which no nonexpansive model could follow.
+func (l linearModel) expansive(slopes dense.Matrix) bool {
+	const checked, clearGrowth = 100, 0.01
+	unstable := 0
+	for i := range checked {
+		local := linearModel{weights: reshape(slopes.Row(i*slopes.Rows/checked), l.visited.Cols), change: l.change}
+		if local.growth() > clearGrowth {
+			unstable++
+		}
 	}
-	centre.standardise(bySample)
-	return gradients
+	return unstable > checked/5
+}
+
+// bendsOf overwrites the pilot's slopes with their departures from the mean, and
+// returns them as directions in (x, u), one per row.
+//
+// A neuron that starts along them is of use at once. That matters most to a ReLU,
+// which turns slowly because only the samples near its kink feel it turn.
+func bendsOf(slopes dense.Matrix, scale []float64) dense.Matrix {
+	dimension, centre := slopes.Cols/len(scale), unitsOf(slopes)
+	for j := range centre.deviation {
+		centre.deviation[j] = 1 / scale[j/dimension]
+	}
+	centre.standardise(slopes)
+	return reshape(slopes.Data, dimension)
 }

@@ -155,19 +155,28 @@ func (r *runner) simulateGroup(model *ren.Model, e *evaluation, starts []float64
 
 // linearise differentiates the run e.
 func (r *runner) linearise(e *evaluation) {
-	nx, nz := r.class.States, r.class.Neurons
 	r.features = e.features
 	r.class.Model(e.weights).GainsBatch(r.gains.Dense(), e.features.Dense())
 	if !r.freeRun {
 		return
 	}
-	w := reshape(e.weights, e.features.Cols)
-	direct := join(w.Slice(nz, w.Rows, nz, nz+nx))
-	for i := range nx {
-		direct.Row(i)[i]++
-	}
+	nx := r.class.States
+	r.differentiateResults(r.slopes, e.weights)
 	for k := range r.slopes.Rows {
-		copy(r.slopes.Row(k), direct.Data)
+		for i := range nx {
+			r.slopes.Row(k)[i*nx+i]++
+		}
 	}
-	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, reshape(r.gains.Data, nz), w.Slice(0, nz, nz, nz+nx), 1, reshape(r.slopes.Data, nx))
+}
+
+// differentiateResults fills each row of dst with the derivative of the results at
+// a sample in the leading entries of (x, u), as many as there is room for.
+func (r *runner) differentiateResults(dst dense.Matrix, weights []float64) {
+	nz, n := r.class.Neurons, dst.Cols/(r.class.States+r.class.Outputs)
+	w := reshape(weights, r.features.Cols)
+	direct := join(w.Slice(nz, w.Rows, nz, nz+n))
+	for k := range dst.Rows {
+		copy(dst.Row(k), direct.Data)
+	}
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, reshape(r.gains.Data, nz), w.Slice(0, nz, nz, nz+n), 1, reshape(dst.Data, n))
 }

@@ -37,7 +37,7 @@ func (t *trainer) kinds() (all []kind) {
 	}
 	scaled, _ := t.scaling.guarantee(t.guarantee)
 	guarantees := []*ren.Guarantee{scaled}
-	if scaled == nil && t.Guarantee != WellPosed && t.Structure != param.Explicit && !t.wide() {
+	if scaled == nil && t.Guarantee != WellPosed && t.Structure != param.Explicit && !t.wide() && !t.expansive {
 		guarantees = append(guarantees, param.Rate(1))
 	}
 	for _, a := range activations {
