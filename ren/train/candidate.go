@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -138,7 +139,7 @@ func (c *candidate) advance(ctx context.Context, steps, patience int, stepped fu
 		if c.finished = c.finished || c.stale >= patience || math.IsInf(m.now.loss, 0); c.finished || step == steps || ctx.Err() != nil {
 			break
 		}
-		o.noise = m.now.loss / float64(o.target.Cols)
+		o.noise = min(m.now.loss, cmp.Or(o.achieved, m.now.loss)) / float64(o.target.Cols)
 		o.decay = c.prior.leastDecay + o.noise/float64(o.samples)
 		c.finished = m.step(ctx) < converged
 		c.iterations++

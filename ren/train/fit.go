@@ -119,8 +119,8 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 	if len(d.States) > 0 {
 		t.problem = oneStepProblem(s, rand.New(rand.NewPCG(o.Seed, 0)))
 		t.linear = regressLinear(t.problem)
-		slopes := t.pilotSlopes(ctx)
-		t.expansive = t.linear.expansive(slopes)
+		slopes, loss := t.pilot(ctx)
+		t.problem.achieved, t.expansive = loss, t.linear.expansive(slopes)
 		t.linear.bends = bendsOf(slopes, t.problem.scale)
 	} else {
 		var err error

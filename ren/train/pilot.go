@@ -9,10 +9,10 @@ import (
 	"github.com/reins/reins/ren/param"
 )
 
-// pilotSlopes fits a small smooth model to a one-step problem, and returns its
+// pilot fits a small smooth model to a one-step problem, and returns its
 // derivative in (x, u) at some of the samples: a row for each, holding a matrix
-// with a row for each target.
-func (t *trainer) pilotSlopes(ctx context.Context) dense.Matrix {
+// with a row for each target. It returns the model's loss too.
+func (t *trainer) pilot(ctx context.Context) (slopes dense.Matrix, loss float64) {
 	const samples, neurons, steps = 800, 12, 12
 	k := kind{t.class(ren.Activation{Kind: ren.Tanh}, nil), plainPrior("", 1, 1)}
 	k.class.Neurons, k.class.Structure = neurons, param.Explicit
@@ -26,9 +26,9 @@ func (t *trainer) pilotSlopes(ctx context.Context) dense.Matrix {
 	e := o.newEvaluation()
 	o.evaluate(ctx, &e, pilot.best)
 	o.linearise(&e)
-	slopes := dense.New(p.target.Rows, p.target.Cols*t.linear.visited.Cols)
+	slopes = dense.New(p.target.Rows, p.target.Cols*t.linear.visited.Cols)
 	o.differentiateResults(slopes, e.weights)
-	return slopes
+	return slopes, pilot.score.loss
 }
 
 // expansive reports whether the dynamics are clearly unstable at a good share of

@@ -37,7 +37,7 @@ func priorsFor(a ren.Activation, freeRun bool) []prior {
 		if !a.PiecewiseLinear() { // a ReLU needs depth to be accurate
 			weak.feedback = 30
 		}
-		weak.leastDecay = 1e-9
+		weak.leastDecay = 5e-10
 		return []prior{weak}
 	case a.PiecewiseLinear():
 		return []prior{plainPrior("firm", 60, 1), light}

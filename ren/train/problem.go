@@ -23,6 +23,9 @@ type problem struct {
 	spans        []span
 	// change is the typical change of each state in a step.
 	change []float64
+	// achieved is a loss that some model has reached, or 0. The noise is no larger,
+	// so the errors of a young model need not be mistaken for it.
+	achieved float64
 }
 
 // validationShare is the inverse of the share of samples that is held out.
