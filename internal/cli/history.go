@@ -197,7 +197,9 @@ func (h *history) describeLoop(page *report.Page) {
 	}}
 	if !math.IsInf(h.decisions[0].LowerBound, -1) {
 		figures = append(figures, report.Figure{Label: "Steps proved optimal", Value: fmt.Sprint(s.Certified)})
-		costs.Series = append(costs.Series, h.series("lower bound", report.Points, s.Steps, func(k int) float64 { return h.decisions[k].LowerBound }))
+		bounds := h.series("lower bound", report.Line, s.Steps, func(k int) float64 { return h.decisions[k].LowerBound })
+		bounds.Dashed = true
+		costs.Series = append(costs.Series, bounds)
 	}
 	page.Figures(figures...)
 	for _, line := range s.troubles() {

@@ -146,7 +146,7 @@ func TestMissingLimits(t *testing.T) {
 	task.Input.Weight, task.Horizon = diagonal(0), 5
 	for _, method := range Methods()[2:] {
 		r := mustPlan(t, task, Options{Method: method, Session: openSession(t)})
-		if first := 5 * math.Pow(math.Pi-2.7, 2); !(r.LowerBound > 0.999*first && r.LowerBound <= r.Cost) {
+		if first := 5 * (math.Pi - 2.7) * (math.Pi - 2.7); !(r.LowerBound > 0.999*first && r.LowerBound <= r.Cost) {
 			t.Errorf("%s: bound %v, cost %v", method, r.LowerBound, r.Cost)
 		}
 	}

@@ -64,32 +64,27 @@ func (p *planner) begin(ctx context.Context) {
 	p.bound, p.starts, p.relaxed, p.fault = math.Inf(-1), 0, nil, nil
 }
 
-// polish runs the local solver from where it was started, and reports whether
-// that gave the best plan so far.
-func (p *planner) polish() bool {
-	const tolerance = 1e-10 // an input is accurate to about its square root
+// polish runs the local solver from where it was started, and keeps the better plan.
+func (p *planner) polish() {
+	const (
+		tolerance = 1e-10 // an input is accurate to about its square root
+		notable   = 1e-7
+	)
 	p.local.Solve(p.deadline, tolerance)
-	if !p.local.Best.Better(p.best) {
-		return false
+	if before := p.best.Ceiling(); p.local.Best.Better(p.best) {
+		if p.best.CopyFrom(p.local.Best); p.best.Ceiling() < before*(1-notable) {
+			p.report("local")
+		}
 	}
-	before := p.best.Ceiling()
-	p.best.CopyFrom(p.local.Best)
-	if p.best.Ceiling() >= before*(1-1e-7) {
-		return false
-	}
-	p.report("local")
-	return true
 }
 
-// raise records a lower bound on the contenders, and reports whether it is the
-// best so far. Any other run costs more than the best plan or breaks a limit.
-func (p *planner) raise(bound float64, source string) bool {
-	if bound = min(bound, p.best.Ceiling()); !(bound > p.bound) {
-		return false
+// raise records a lower bound on the contenders. Any other run costs more than the
+// best plan or breaks a limit.
+func (p *planner) raise(bound float64, source string) {
+	if bound = min(bound, p.best.Ceiling()); bound > p.bound {
+		p.bound = bound
+		p.report(source)
 	}
-	p.bound = bound
-	p.report(source)
-	return true
 }
 
 func (p *planner) report(source string) {

@@ -149,7 +149,7 @@ func TestNoBoundIsAboveARealPlan(t *testing.T) {
 			}
 			for _, run := range contenders {
 				for k, at := range run.Points {
-					if section := p.tube.Sections[k]; run.Cost < p.best.Ceiling() && k < p.tube.Steps && !(holds(section.S, at.S) && holds(section.V, at.V)) {
+					if section := p.tube.Sections[k]; run.Cost < p.best.Ceiling() && k < p.tube.Steps && (!holds(section.S, at.S) || !holds(section.V, at.V)) {
 						t.Fatalf("%s: a run that costs %v leaves the tube at stage %d", name, run.Cost, k)
 					}
 				}

@@ -43,11 +43,10 @@ func (p *planner) startCold() {
 	}
 }
 
-// explore makes the given number of random starts, and reports whether one led
-// to a better plan. They alternate between swings of the inputs from one limit to
-// the other, which find distant plans, and changes to the best plan, which get
-// past the kinks of a ReLU model.
-func (p *planner) explore(starts int) (improved bool) {
+// explore makes the given number of random starts. Most are swings of the inputs
+// from one limit to the other, which find distant plans. The rest are changes to
+// the best plan, which get past the kinks of a ReLU model.
+func (p *planner) explore(starts int) {
 	for ; starts > 0 && !p.deadline.Passed(); starts-- {
 		if p.starts++; p.starts%4 == 0 {
 			p.perturb(p.inputsOf(p.best), 0.3*math.Pow(0.03, p.random.Float64()))
@@ -55,9 +54,8 @@ func (p *planner) explore(starts int) (improved bool) {
 			p.swing()
 		}
 		p.local.Start(p.guess)
-		improved = p.polish() || improved
+		p.polish()
 	}
-	return improved
 }
 
 // inputsOf sets p.guess to the inputs of a trajectory, and returns it.

@@ -122,9 +122,8 @@ func (b *bellman) advance(k int, n int32, v *value, next table, paid, slack floa
 		return paid + min(level-v.level, floor-v.floor)
 	}
 	if used = total(route{f.level, f.floor}) < slack; used {
-		ps := &b.grid.patches
 		for i, r := range b.routes {
-			if c, arrival := ps.successors[int(ps.list[n].from)+i], total(r); arrival < arrivals[c] {
+			if c, arrival := b.grid.patches.list[n].successors[i], total(r); arrival < arrivals[c] {
 				arrivals[c] = arrival
 			}
 		}
@@ -231,7 +230,7 @@ func (b *bellman) addNext(f *under, n int32, next table) bool {
 			extent[i] += math.Abs(c)
 		}
 	}
-	successors := ps.successors[ps.list[n].from:ps.list[n].to]
+	successors := ps.list[n].successors
 	first := slices.IndexFunc(successors, func(c int32) bool { return next[c].level < math.Inf(1) })
 	if first < 0 {
 		return false

@@ -121,7 +121,7 @@ func (g *Grid) refine() bool {
 	const (
 		maxHalvings = 28
 		maxLead     = 4
-		maxSweep    = 2
+		maxSweep    = 4
 	)
 	p := g.problem
 	worst, coarsest := 0, 0

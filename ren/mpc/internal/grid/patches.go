@@ -13,10 +13,10 @@ import (
 // patch is a cell together with a box of inputs. The model does not change with
 // time, so all stages share its enclosure.
 type patch struct {
-	place    place
-	cell     int32
-	enclosed bool
-	from, to int32 // its successors
+	place      place
+	cell       int32
+	enclosed   bool
+	successors []int32 // the cells that its next state may be in
 }
 
 // patches stores each entry of out, on each patch, as
@@ -25,7 +25,6 @@ type patches struct {
 	list       []patch
 	numbers    []float64
 	ns, stride int
-	successors []int32 // cells that a patch's next state may be in
 }
 
 func newPatches(p *ocp.Problem, n int) patches {
@@ -156,25 +155,43 @@ func (g *Grid) sharp(n int32) bool {
 
 // connect lists the cells that each patch's image meets.
 func (g *Grid) connect(deadline ocp.Deadline) bool {
-	const maxSuccessors = 1 << 25
-	ps := &g.patches
-	for n := range ps.list {
-		if len(ps.successors) > maxSuccessors || n%1024 == 0 && deadline.Passed() {
-			return false
+	const (
+		batch         = 1024
+		maxSuccessors = 1 << 25
+	)
+	list := g.patches.list
+	var total atomic.Int64
+	parallel.For((len(list)+batch-1)/batch, func(_, b int) {
+		if total.Load() > maxSuccessors || deadline.Passed() {
+			return
 		}
-		var first, last place
-		volume := 1.0
-		for i := range g.problem.NX {
-			lo, hi := ps.image(int32(n), i)
-			first[i], last[i] = g.index(i, lo-g.rounding[i]), g.index(i, hi+g.rounding[i])
-			volume *= float64(last[i] - first[i] + 1)
+		var all []int32
+		var ends [batch + 1]int
+		first, count := b*batch, min(batch, len(list)-b*batch)
+		for i := range count {
+			all = g.appendSuccessors(all, int32(first+i))
+			ends[i+1] = len(all)
 		}
-		ps.list[n].from = int32(len(ps.successors))
-		ps.successors = g.appendCells(ps.successors, first, last, volume > float64(len(g.cells)))
-		ps.list[n].to = int32(len(ps.successors))
-		g.sortByDistance(ps.successors[ps.list[n].from:], int32(n))
+		all = slices.Clone(all) // without the spare capacity
+		for i := range count {
+			list[first+i].successors = all[ends[i]:ends[i+1]]
+		}
+		total.Add(int64(len(all)))
+	})
+	return total.Load() <= maxSuccessors && !deadline.Passed()
+}
+
+func (g *Grid) appendSuccessors(dst []int32, n int32) []int32 {
+	var first, last place
+	volume, before := 1.0, len(dst)
+	for i := range g.problem.NX {
+		lo, hi := g.patches.image(n, i)
+		first[i], last[i] = g.index(i, lo-g.rounding[i]), g.index(i, hi+g.rounding[i])
+		volume *= float64(last[i] - first[i] + 1)
 	}
-	return true
+	dst = g.appendCells(dst, first, last, volume > float64(len(g.cells)))
+	g.sortByDistance(dst[before:], n)
+	return dst
 }
 
 // sortByDistance puts the cells nearest to the centre of a patch's image first.

@@ -116,15 +116,15 @@ func (s *Solver) begin(length float64) {
 }
 
 // Solve improves the plan until a step would save less than the given share of
-// its cost. It reports whether it ended before the deadline.
-func (s *Solver) Solve(deadline ocp.Deadline, tolerance float64) bool {
+// its cost, or until the deadline.
+func (s *Solver) Solve(deadline ocp.Deadline, tolerance float64) {
 	const maxRounds = 40
 	if !ocp.Finite(s.now.Cost) {
-		return true
+		return
 	}
 	for range maxRounds {
 		if !s.descend(deadline, tolerance) {
-			return false
+			return
 		}
 		if s.smooth || s.envelope.update(s.now, tolerance) {
 			break
@@ -136,10 +136,10 @@ func (s *Solver) Solve(deadline ocp.Deadline, tolerance float64) bool {
 	} else {
 		s.policy.improve(s.Best, &s.envelope, 0)
 	}
-	return true
 }
 
-// descend minimises the envelope of the cost for the present multipliers.
+// descend minimises the envelope of the cost for the present multipliers. It reports
+// whether it ended before the deadline.
 func (s *Solver) descend(deadline ocp.Deadline, tolerance float64) bool {
 	const (
 		maxSteps   = 200
