@@ -201,8 +201,11 @@ func (p *planner) dynamicProgram() *tactic {
 				p.local.Start(g.Inputs)
 				p.polish()
 			}
-			// Its early rounds prove nothing by themselves, so it is spared the surcharge.
-			return (float64(uses) + float64(patches)*p.layerWork()) / 4, more
+			work := float64(uses) + float64(patches)*p.layerWork()
+			if bound > 0.7*p.bound {
+				work /= 8 // once it is near the lead, it alone is sure to go on gaining
+			}
+			return work, more
 		},
 	}
 }

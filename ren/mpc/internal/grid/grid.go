@@ -109,6 +109,7 @@ func (g *Grid) Round(deadline ocp.Deadline, ceiling float64) (bound float64, mor
 	if !g.prune(deadline, ceiling*(1+ocp.Rounding)-bound) {
 		return bound, false
 	}
+	clear(g.values)
 	if patches, uses := g.Size(); patches*8*(g.patches.stride+20)+uses*32 > maxBytes {
 		return bound, false
 	}
@@ -121,7 +122,7 @@ func (g *Grid) refine() bool {
 	const (
 		maxHalvings = 28
 		maxLead     = 4
-		maxSweep    = 4
+		maxSweep    = 2
 	)
 	p := g.problem
 	worst, coarsest := 0, 0

@@ -40,13 +40,13 @@ func (t table) show(old, values []value) {
 func (g *Grid) backward(deadline ocp.Deadline) (bound float64, ok bool) {
 	const batch = 64
 	next, bellmans := g.newTable(), g.newBellmans()
-	var shown []value
+	var shown, scratch []value
 	clear(g.loss[:])
 	for k := len(g.live) - 1; k >= 0; k-- {
 		if deadline.Passed() {
 			return 0, false
 		}
-		var values []value
+		values := scratch[:0]
 		for at, n := range g.live[k] {
 			if c := g.patches.list[n].cell; len(values) == 0 || values[len(values)-1].cell != c {
 				values = append(values, value{cell: c, from: int32(at)})
@@ -58,7 +58,8 @@ func (g *Grid) backward(deadline ocp.Deadline) (bound float64, ok bool) {
 				bellmans[worker].solveCell(k, &values[i], next)
 			}
 		})
-		g.values[k] = slices.DeleteFunc(values, func(v value) bool { return math.IsInf(v.level, 1) })
+		scratch = slices.DeleteFunc(values, func(v value) bool { return math.IsInf(v.level, 1) })
+		g.values[k] = slices.Clone(scratch)
 		next.show(shown, g.values[k])
 		shown = g.values[k]
 		g.measureLoss(shown, next)
@@ -93,8 +94,10 @@ func (g *Grid) measureLoss(values []value, all table) {
 // bound is above its cell's value.
 func (g *Grid) prune(deadline ocp.Deadline, slack float64) bool {
 	next, bellmans := g.newTable(), g.newBellmans()
-	unreached := slices.Repeat([]float64{math.Inf(1)}, len(g.cells))
-	paid, arrivals := slices.Clone(unreached), make([][]float64, len(bellmans))
+	paid, arrivals := slices.Repeat([]float64{math.Inf(1)}, len(g.cells)), make([][]float64, len(bellmans))
+	for worker := range arrivals {
+		arrivals[worker] = slices.Clone(paid)
+	}
 	start, _ := g.cellOf(g.problem.X0)
 	paid[start] = 0
 	var shown []value
@@ -106,9 +109,6 @@ func (g *Grid) prune(deadline ocp.Deadline, slack float64) bool {
 			next.show(shown, g.values[k+1])
 			shown = g.values[k+1]
 		}
-		for worker := range arrivals {
-			arrivals[worker] = append(arrivals[worker][:0], unreached...)
-		}
 		const batch = 64
 		kept := make([]bool, len(g.live[k]))
 		parallel.For((len(values)+batch-1)/batch, func(worker, b int) {
@@ -118,13 +118,13 @@ func (g *Grid) prune(deadline ocp.Deadline, slack float64) bool {
 				}
 			}
 		})
-		copy(paid, unreached)
-		for _, arrived := range arrivals {
-			for _, v := range shown {
-				paid[v.cell] = min(paid[v.cell], arrived[v.cell])
+		for _, v := range shown {
+			paid[v.cell] = math.Inf(1)
+			for _, arrived := range arrivals {
+				paid[v.cell], arrived[v.cell] = min(paid[v.cell], arrived[v.cell]), math.Inf(1)
 			}
 		}
-		var live []int32
+		live := g.live[k][:0]
 		for at, n := range g.live[k] {
 			if kept[at] {
 				live = append(live, n)

@@ -62,7 +62,7 @@ func (g *Grid) halve(side int) {
 	}
 	g.width[side] /= 2
 	g.halvings[side]++
-	g.patches, g.cells, g.cellAt = newPatches(p, count), nil, make(map[place]int32, 2*len(g.cells))
+	g.patches, g.cells, g.cellAt = newPatches(p, count), make([]cell, 0, 2*len(g.cells)), make(map[place]int32, 2*len(g.cells))
 	made := int32(0)
 	// The patches of one cell must stay together.
 	for first, last := 0, 0; first < len(old.list); first = last {
