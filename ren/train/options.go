@@ -41,9 +41,10 @@ const (
 
 // Limits on the size of a problem.
 const (
-	maxNeurons = 1000
-	maxSignals = 100 // states, inputs and outputs together
-	maxMemory  = 8 << 30
+	maxNeurons  = 500
+	maxRestarts = 1000
+	maxSignals  = 100 // states, inputs and outputs together
+	maxMemory   = 8 << 30
 )
 
 // defaultRate is the rate of a Contracting model unless another is given.
@@ -103,6 +104,8 @@ func (o Options) validate(d *dataset.Data) error {
 		return fmt.Errorf("the order is %d, but %d states are measured", o.Order, nx)
 	case o.Hidden > maxNeurons || max(nx, o.Order)+len(d.Inputs)+len(d.Outputs) > maxSignals:
 		return fmt.Errorf("training is limited to %d neurons, and to %d states, inputs and outputs together", maxNeurons, maxSignals)
+	case o.Restarts > maxRestarts:
+		return fmt.Errorf("training is limited to %d restarts", maxRestarts)
 	case !slices.Contains([]Guarantee{"", Auto, WellPosed, Nonexpansive, Contracting, Lipschitz, Passive, QSR}, o.Guarantee):
 		return fmt.Errorf("unknown guarantee %q: use auto, wellposed, nonexpansive, contracting, lipschitz, passive or qsr", o.Guarantee)
 	case o.Loss != "" && o.Loss != OneStep && o.Loss != FreeRun:
