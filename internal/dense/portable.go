@@ -41,27 +41,22 @@ func (t *tile) multiplyPortable(a, b view, rows, cols, depth int) {
 		}
 		return
 	}
-	// Two rows by four columns fill sixteen registers. Ragged edges repeat a row or some columns.
-	for i := 0; i < rows; i += 2 {
+	// Four columns of one row at a time never spill a register. A ragged edge repeats some columns.
+	for i := range rows {
 		for j := 0; j < cols; j += side {
 			j := min(j, cols-side)
-			multiplyPair((*[side]float64)(t[i][j:]), (*[side]float64)(t[i+1][j:]),
-				a.at(i, 0), a.at(min(i+1, rows-1), 0), a.right, b.from(0, j), depth)
+			multiplyRow((*[side]float64)(t[i][j:]), a.from(i, 0), b.from(0, j), depth)
 		}
 	}
 }
 
-func multiplyPair(upper, lower *[side]float64, a0, a1 *float64, aStep int, b view, depth int) {
-	var s0, s1, s2, s3, t0, t1, t2, t3 float64
-	for i, j := 0, 0; depth > 0; i, j, depth = i+aStep, j+b.down, depth-1 {
-		row, x, y := (*[side]float64)(unsafe.Pointer(offset(b.origin, j))), *offset(a0, i), *offset(a1, i)
-		s0, t0 = s0+x*row[0], t0+y*row[0]
-		s1, t1 = s1+x*row[1], t1+y*row[1]
-		s2, t2 = s2+x*row[2], t2+y*row[2]
-		s3, t3 = s3+x*row[3], t3+y*row[3]
+func multiplyRow(sums *[side]float64, a, b view, depth int) {
+	var s0, s1, s2, s3 float64
+	for i, j := 0, 0; depth > 0; i, j, depth = i+a.right, j+b.down, depth-1 {
+		row, x := (*[side]float64)(unsafe.Pointer(offset(b.origin, j))), *offset(a.origin, i)
+		s0, s1, s2, s3 = s0+x*row[0], s1+x*row[1], s2+x*row[2], s3+x*row[3]
 	}
-	upper[0], upper[1], upper[2], upper[3] = s0, s1, s2, s3
-	lower[0], lower[1], lower[2], lower[3] = t0, t1, t2, t3
+	sums[0], sums[1], sums[2], sums[3] = s0, s1, s2, s3
 }
 
 // blend sets *dst = beta·*dst + v, without reading it when beta is zero. The
