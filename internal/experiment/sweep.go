@@ -71,9 +71,9 @@ func (s sweep) finding() string {
 		if math.IsNaN(rise) {
 			return noComparison
 		} else if rise < 0.01 {
-			change = "does not rise by even 0.01% of the best cost"
+			change = "rises by less than 0.01% of the best cost"
 		}
-		parts = append(parts, fmt.Sprintf("the bound of %s %s, in %.1f times the time", rows[0].label, change, slower))
+		parts = append(parts, fmt.Sprintf("the bound of %s %s, and takes %.1f times as long", rows[0].label, change, slower))
 	}
 	return fmt.Sprintf("From %d to %d %s, %s.", s.counts[0], s.counts[last], s.cuts, strings.Join(parts, "; ")) + s.shortfall()
 }
