@@ -45,13 +45,17 @@ func runGaps(b *bench) error {
 			percentage(plan.Gap), duration(e.seconds), megabytes(e.peak))
 	}
 	b.printf("\n")
-	b.goal("Widest gap but for swing", percentage(shortGap)+", slowest "+duration(shortTime), "0.1% in 5 s", shortGap <= 1e-3)
-	b.goal("Swing: cost above the best known, and gap", percentage(swingExcess)+", "+percentage(swingGap), "0.5%, 10% in 15 s",
-		swingExcess <= 0.005 && swingGap <= 0.1)
+	if shortTime > 0 {
+		b.goal("Widest gap but for swing", percentage(shortGap)+", slowest "+duration(shortTime), "0.1% in 5 s", shortGap <= 1e-3)
+	}
+	if swingGap > 0 {
+		b.goal("Swing: cost above the best known, and gap", percentage(swingExcess)+", "+percentage(swingGap), "0.5%, 10% in 15 s",
+			swingExcess <= 0.005 && swingGap <= 0.1)
+	}
 	return nil
 }
 
-func percentage(fraction float64) string { return fmt.Sprintf("%.2g%%", 100*fraction) }
+func percentage(fraction float64) string { return fmt.Sprintf("%.3f%%", 100*fraction) }
 
 // A closedLoop is the output of reins control, or of the IPOPT script.
 type closedLoop struct {

@@ -97,7 +97,7 @@ func TestLocalSolvesConvexTasksExactly(t *testing.T) {
 		local := mustPlan(t, task, Options{Method: Local})
 		switch {
 		case exact.Status == Infeasible && local.Status == Unknown:
-		case exact.Status != Optimal || local.Status != Feasible || local.Cost > exact.LowerBound*(1+1e-4)+1e-6:
+		case local.Status != Feasible || !(local.Cost <= exact.LowerBound*(1+1e-4)+1e-6):
 			t.Errorf("local: %s at %v; exact: %s with bound %v", local.Status, local.Cost, exact.Status, exact.LowerBound)
 		}
 	})

@@ -128,7 +128,21 @@ func (d dice) task(act ren.Activation) *Task {
 	}
 	t.Input = Goal{Weight: d.weight(nu, 0.1), Min: slices.Repeat([]float64{-1}, nu), Max: slices.Repeat([]float64{1}, nu)}
 	t.PreviousInput = d.vector(nu, 0.3)
+	if d.chance(0.3) {
+		rescaleCosts(t, math.Pow(10, 12*d.Float64()-6))
+	}
 	return t
+}
+
+func rescaleCosts(t *Task, factor float64) {
+	for _, weight := range []mat.Matrix{t.State.Weight, t.Output.Weight, t.Input.Weight, t.Rate.Weight, t.Terminal} {
+		if w, ok := weight.(*mat.SymDense); ok {
+			w.ScaleSym(factor, w)
+		}
+	}
+	for c := range channels {
+		floats.Scale(factor, t.goal(c).Soft)
+	}
 }
 
 // judge prices inputs straight from the definition of a task, sharing no code with the planner.
