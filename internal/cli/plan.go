@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"strings"
 
@@ -171,6 +172,9 @@ func (p watchedPlan) describe(page *report.Page, task *mpc.Task) {
 	cost := report.Series{Name: "cost of the best plan", Style: report.Steps}
 	bound := report.Series{Name: "lower bound", Style: report.Steps}
 	for _, step := range append(p.progress, mpc.Progress{Elapsed: p.Elapsed, Cost: p.Cost, LowerBound: p.LowerBound}) {
+		if step.Cost > 3*p.Cost {
+			step.Cost = math.NaN() // a first guess would flatten the rest
+		}
 		cost.X, cost.Y, bound.Y = append(cost.X, 1e3*step.Elapsed.Seconds()), append(cost.Y, step.Cost), append(bound.Y, step.LowerBound)
 	}
 	bound.X = cost.X

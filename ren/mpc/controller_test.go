@@ -56,9 +56,9 @@ func TestLoopKeepsLimitsAndFollowsAMovingReference(t *testing.T) {
 	}
 	task.State.Min, task.State.Max = []float64{-1, -0.5}, []float64{1, 0.5}
 	task.Rate.Min, task.Rate.Max = []float64{-1}, []float64{1}
-	run := simulate(t, task, Options{Method: Local}, ModelPlant(task), 120)
-	if run.Violation > 1e-8 || run.States[20][0] > -0.15 || math.Abs(run.States[120][0]-0.3) > 0.01 {
-		t.Errorf("violation %v; passes %v and ends at %v", run.Violation, run.States[20], run.States[120])
+	run := simulate(t, task, Options{Method: Local}, ModelPlant(task), 80)
+	if run.Violation > 1e-8 || run.States[20][0] > -0.15 || math.Abs(run.States[80][0]-0.3) > 0.01 {
+		t.Errorf("violation %v; passes %v and ends at %v", run.Violation, run.States[20], run.States[80])
 	}
 }
 

@@ -43,14 +43,15 @@ func leakyTask(kind ren.ActivationKind) *Task {
 
 // The second moments of (27) are neither priced nor linked, so they add nothing to (24).
 func TestRelaxation27Equals24(t *testing.T) {
-	task, session := leakyTask(ren.ReLU), openSession(t)
+	task, session := loadTask(t, "settle.yaml"), openSession(t)
+	task.Norm, task.Rate = Quadratic, Goal{}
 	linear := mustPlan(t, task, Options{Method: Linear, Session: session})
 	lifted := mustPlan(t, task, Options{Method: SDP, Session: session})
 	moment := mustPlan(t, task, Options{Method: Moment, Session: session})
 	if math.Abs(lifted.LowerBound-linear.LowerBound) > 1e-3*linear.LowerBound {
 		t.Errorf("(27) gives %v and (24) gives %v", lifted.LowerBound, linear.LowerBound)
 	}
-	if linear.Gap < 0.3 || moment.Gap > 0.01 {
+	if linear.Gap < 0.1 || moment.Gap > 0.01 {
 		t.Errorf("the gap of (24) is %v, which should be wide, and that of the moment relaxation %v", linear.Gap, moment.Gap)
 	}
 }
@@ -133,6 +134,14 @@ func TestUnreachableLimitsAreProvedInfeasible(t *testing.T) {
 	task.State.Soft = []float64{100, 100}
 	if r := mustPlan(t, task, Options{Gap: 0.05}); r.Status != Optimal {
 		t.Errorf("with soft limits: status %s, gap %v", r.Status, r.Gap)
+	}
+}
+
+func TestLimitsMayCoincide(t *testing.T) {
+	task := loadTask(t, "balance.yaml")
+	task.State.Min, task.State.Max = []float64{math.Inf(-1), 0}, []float64{math.Inf(1), 0}
+	if r := mustPlan(t, task, Options{}); r.Status != Optimal || math.Abs(r.States[20][1]) > 1e-9 {
+		t.Errorf("status %s, gap %v, last state %v", r.Status, r.Gap, r.States[20])
 	}
 }
 

@@ -66,11 +66,14 @@ func (p *planner) begin(ctx context.Context) {
 
 // polish runs the local solver from where it was started, and keeps the better plan.
 func (p *planner) polish() {
-	const (
-		tolerance = 1e-10 // an input is accurate to about its square root
-		notable   = 1e-7
-	)
+	const tolerance = 1e-10 // an input is accurate to about its square root
 	p.local.Solve(p.deadline, tolerance)
+	p.keep()
+}
+
+// keep takes the local solver's plan if it is the better.
+func (p *planner) keep() {
+	const notable = 1e-7
 	if before := p.best.Ceiling(); p.local.Best.Better(p.best) {
 		if p.best.CopyFrom(p.local.Best); p.best.Ceiling() < before*(1-notable) {
 			p.report("local")

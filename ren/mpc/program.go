@@ -147,10 +147,12 @@ func (p *program) limits(c channel, terminal bool) (penalties [][]*origin) {
 // smaller nonzero end, since people write a huge number for a missing one.
 func limitSize(lo, hi float64) float64 {
 	near, far := min(math.Abs(lo), math.Abs(hi)), max(math.Abs(lo), math.Abs(hi))
-	if near > 1e-9 && ocp.Finite(near) {
-		return near
+	for _, size := range []float64{near, min(far, 1)} {
+		if size > 1e-9 && ocp.Finite(size) {
+			return size
+		}
 	}
-	return min(max(far, 1e-3), 1)
+	return 1
 }
 
 func (p *program) newOrigin(c channel, weights []float64, terminal bool) *origin {

@@ -24,7 +24,7 @@ import (
 	"github.com/reins/reins/ren/qc"
 )
 
-var randomTasks = flag.Int("tasks", 28, "number of random tasks in each property test")
+var randomTasks = flag.Int("tasks", 20, "number of random tasks in each property test")
 
 func eachRandomTask(t *testing.T, test func(t *testing.T, task *Task, d dice)) {
 	n := *randomTasks

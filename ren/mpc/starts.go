@@ -10,9 +10,9 @@ import (
 // randomStarts is their number in a method whose bound leaves the plan in doubt.
 const randomStarts = 16
 
-// startCold finds a first plan: from resting inputs, then by feedback about the
-// start and about a straight line to the reference. Local has no bound to guide
-// it further, so it adds random starts.
+// startCold finds a first plan: by feedback about the start, by feedback about a
+// straight line to the reference, and from resting inputs. Local has no bound to
+// guide it further, so it adds random starts.
 func (p *planner) startCold() {
 	p.best.Cost, p.best.Violation = math.Inf(1), math.Inf(1)
 	for k := range p.Stages {
@@ -20,7 +20,7 @@ func (p *planner) startCold() {
 		copy(p.guess.Row(k), p.X0[p.nx:]) // holding the last input meets any limit on its rate
 	}
 	p.local.Start(p.guess)
-	p.polish()
+	p.keep() // in case time runs out
 
 	points := dense.New(len(p.Stages), p.NS())
 	for _, travel := range []float64{0, 1} {
@@ -38,6 +38,8 @@ func (p *planner) startCold() {
 		p.local.StartNear(points)
 		p.polish()
 	}
+	p.local.Start(p.guess)
+	p.polish()
 	if p.options.Method == Local {
 		p.explore(randomStarts)
 	}

@@ -53,16 +53,16 @@ type taskFile struct {
 }
 
 // normName is a Norm as a file has it: a number or a word.
-type normName Norm
+type normName struct{ norm Norm }
 
 func (n *normName) UnmarshalJSON(text []byte) error {
 	switch strings.ToLower(strings.Trim(string(text), `"`)) {
-	case "2", "quadratic", "null":
-		*n = normName(Quadratic)
-	case "1":
-		*n = normName(OneNorm)
+	case "2", "2.0", "quadratic", "null":
+		n.norm = Quadratic
+	case "1", "1.0":
+		n.norm = OneNorm
 	case "max", "inf", ".inf", "+inf", "infinity":
-		*n = normName(MaxNorm)
+		n.norm = MaxNorm
 	default:
 		return errors.New("expected 2, 1 or max")
 	}
@@ -117,7 +117,7 @@ func (f *taskFile) checkKeys() error {
 }
 
 func (f *taskFile) task(model *ren.Model) (*Task, error) {
-	t := &Task{Model: model, X0: f.X0, Horizon: f.Horizon, Norm: Norm(f.Norm), PreviousInput: f.UPrevious}
+	t := &Task{Model: model, X0: f.X0, Horizon: f.Horizon, Norm: f.Norm.norm, PreviousInput: f.UPrevious}
 	var fault error
 	weight := func(name string, rows files.Matrix, c channel) mat.Matrix {
 		if rows.Dense() == nil {

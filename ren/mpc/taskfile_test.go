@@ -57,6 +57,7 @@ func TestBadTasksAreNamed(t *testing.T) {
 		"x_max: [1]":                    "x_max has 1 entries",
 		"x_soft: 3":                     "x_soft is given without",
 		"du_max: 1; du_soft: 0":         "must be positive",
+		"norm: 0":                       "expected 2, 1 or max",
 		"norm: 3":                       "expected 2, 1 or max",
 		"output_reference: [1, 0]":      "output_reference and Jy",
 		"u_previous: [1, 2]; du_max: 1": "u_previous has 2 entries",

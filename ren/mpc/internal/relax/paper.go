@@ -30,6 +30,7 @@ func Linear(p *ocp.Problem, tube *reach.Tube, ceiling float64) *Relaxation {
 		z := r.vector("z", activated(p.Model.Activation, section.V))
 		v := apply(p.Drive, z, s)
 		r.model.Require("relu", factor(first, v, z).Nonneg(), factor(second, v, z).Nonneg())
+		r.limitNeurons(z, section.V)
 		return s, apply(p.Out, z, s)
 	})
 	return r
@@ -49,6 +50,7 @@ func Semidefinite(p *ocp.Problem, tube *reach.Tube, ceiling float64, sectors []q
 		if first, second, kinked := qc.Complements(act); kinked && len(sectors) == 0 {
 			a, b := factor(first, v, z), factor(second, v, z)
 			r.model.Require("relu", a.Nonneg(), b.Nonneg(), w.Times(a, b).Zero())
+			r.limitNeurons(z, section.V)
 		}
 		for _, sector := range sectors {
 			line := func(l qc.Line) modeling.Vec { return v.Scale(l.Slope).Shift(l.Offset) }
@@ -64,6 +66,15 @@ func Semidefinite(p *ocp.Problem, tube *reach.Tube, ceiling float64, sectors []q
 		return s, apply(p.Out, z, s)
 	})
 	return r
+}
+
+// limitNeurons keeps z below ten times the most that a contender has.
+// Without that, (24) steers by weights of 1e-9 and values of 1e7, and its optimum
+// depends on the solver's tolerance.
+func (r *Relaxation) limitNeurons(z modeling.Vec, v ocp.Box) {
+	if limit := 10 * (1 + max(slices.Max(v.Hi), 0)); limit < 1e9 {
+		r.model.Require("range", z.Scale(1/limit).AtMost(1))
+	}
 }
 
 // activated returns a box around σ(v).
