@@ -73,11 +73,11 @@ func (g program) solve(ctx context.Context, path string, p *conic.Problem, o bac
 	if err != nil {
 		return nil, err
 	}
-	directory, err := os.MkdirTemp("", "reins-"+g.name)
+	directory, remove, err := proc.TempDir("reins-" + g.name)
 	if err != nil {
 		return nil, g.failed(err)
 	}
-	defer func() { _ = os.RemoveAll(directory) }() // a leftover does not spoil the answer
+	defer remove()
 	if err := problemfile.WriteForm(filepath.Join(directory, problemName), form); err != nil {
 		return nil, g.failed(err)
 	}

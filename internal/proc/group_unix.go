@@ -7,24 +7,17 @@ import (
 	"syscall"
 )
 
-// startGroup starts cmd in a new process group, led by a shell that kills the
-// group when its input closes, as it does when this process dies.
+// startGroup starts cmd in a new process group, led by a guard that kills it.
 func startGroup(cmd *exec.Cmd) (kill func(), err error) {
-	guard := exec.Command("/bin/sh", "-c", "read line; kill -KILL 0")
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
+	group, release, err := startGuard("kill -KILL 0")
 	if err != nil {
 		return nil, err
 	}
-	if err := guard.Start(); err != nil {
-		return nil, err
-	}
 	kill = func() {
-		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
-		_ = lifeline.Close()
-		_ = guard.Wait()
+		_ = syscall.Kill(-group, syscall.SIGKILL) // the guard may be stopped
+		release()
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	if err := cmd.Start(); err != nil {
 		kill()
 		return nil, err

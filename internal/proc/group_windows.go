@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
 	"unsafe"
@@ -44,4 +45,8 @@ func confine(job windows.Handle, pid int) error {
 	}
 	defer func() { _ = windows.CloseHandle(child) }()
 	return windows.AssignProcessToJobObject(job, child)
+}
+
+func guardDir(dir string) (remove func(), err error) {
+	return func() { _ = os.RemoveAll(dir) }, nil
 }

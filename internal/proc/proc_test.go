@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -19,7 +20,8 @@ const sleeper = "echo started; exec sleep 60"
 
 func TestMain(m *testing.M) {
 	if os.Getenv("PROC_TEST_PARENT") != "" {
-		cmd := exec.Command("sh", "-c", sleeper)
+		cmd := exec.Command("sh", "-c", "touch file && "+sleeper)
+		cmd.Dir, _, _ = TempDir("a 'name' ")
 		cmd.Stdout = os.Stdout
 		_ = Run(context.Background(), cmd)
 		return
@@ -78,17 +80,27 @@ func TestCancellingKillsGrandchildren(t *testing.T) {
 	awaitEnd()
 }
 
-func TestChildEndsWhenParentIsKilled(t *testing.T) {
+func TestChildAndDirectoryGoWhenParentIsKilled(t *testing.T) {
+	temporary := t.TempDir()
 	parent := exec.Command(os.Args[0])
-	parent.Env = append(os.Environ(), "PROC_TEST_PARENT=1")
+	parent.Env = append(os.Environ(), "PROC_TEST_PARENT=1", "TMPDIR="+temporary)
 	awaitLine, awaitEnd := watch(t, parent)
 	if err := parent.Start(); err != nil {
 		t.Fatal(err)
 	}
 	awaitLine()
+	made, _ := filepath.Glob(filepath.Join(temporary, "*", "file"))
 	_ = parent.Process.Kill()
 	_ = parent.Wait()
 	awaitEnd()
+	if len(made) != 1 {
+		t.Fatalf("the child made %v", made)
+	}
+	for deadline := time.Now().Add(50 * time.Second); os.Remove(temporary) != nil; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the directory is still there")
+		}
+	}
 }
 
 func TestChildOutlivesTheCallersThread(t *testing.T) {
