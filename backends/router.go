@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +15,12 @@ import (
 //
 // If that backend is missing, lacks a feature, fails, or gives an answer that
 // does not pass the check, the problem falls back to the next route that
-// matches. It does not after an export, a cancellation or a limit. When no
-// answer passes, the result is the best one. Routes with the same backend name
-// share a session, which opens when first needed.
+// matches. It does not after an export, a cancellation, or a limit in the
+// caller's options; it does after a limit of the backend's own. When no answer
+// passes, the result is the best one. Routes with the same backend name share a
+// session, which opens when first needed.
 type Router struct {
 	Routes []Route
-	// Default, if set, takes the problems that match no route.
-	Default Named
 }
 
 // Fallback records a backend that was tried and whose answer was not used.
@@ -49,9 +49,6 @@ func (r *Router) candidates(p *conic.Problem) []Named {
 			found = append(found, route.To)
 		}
 	}
-	if found == nil && r.Default.Backend != nil {
-		found = append(found, r.Default)
-	}
 	return found
 }
 
@@ -61,32 +58,20 @@ type Decision struct {
 	Obstacle string // why it would not, or ""
 }
 
-// Explain returns a decision for each route, and one for the default if p
-// matches no route. The first without an obstacle gets p, and the others
-// without one are its fall-backs. It opens the backends that p matches.
+// Explain returns a decision for each route. The first without an obstacle gets
+// p, and the others without one are its fall-backs. It opens the backends that
+// p matches.
 func (r *Router) Explain(ctx context.Context, p *conic.Problem) []Decision {
 	class, size := p.Class(), SizeOf(p)
-	var decisions []Decision
-	matched := false
-	decide := func(route Route) {
-		obstacle := route.mismatch(class, size)
-		if obstacle == "" {
-			matched = true
-			features, err := Probe(ctx, route.To.Backend)
-			if err == nil {
-				err = supports(features, p.Needs())
-			}
-			if err != nil {
-				obstacle = err.Error()
-			}
+	decisions := make([]Decision, len(r.Routes))
+	for i, route := range r.Routes {
+		if decisions[i] = (Decision{route, route.mismatch(class, size)}); decisions[i].Obstacle != "" {
+			continue
 		}
-		decisions = append(decisions, Decision{route, obstacle})
-	}
-	for _, route := range r.Routes {
-		decide(route)
-	}
-	if !matched && r.Default.Backend != nil {
-		decide(Route{To: r.Default})
+		features, err := Probe(ctx, route.To.Backend)
+		if err := cmp.Or(err, supports(features, p.Needs())); err != nil {
+			decisions[i].Obstacle = err.Error()
+		}
 	}
 	return decisions
 }
@@ -142,7 +127,7 @@ func (s *routedSession) route(ctx context.Context, p *conic.Problem, o Options) 
 	for _, to := range s.router.candidates(p) {
 		result, err := s.solveOn(ctx, to, p, o)
 		attempts = append(attempts, attempt{to.Name, result, err})
-		if ctx.Err() != nil || err == nil && isFinal(result) {
+		if ctx.Err() != nil || err == nil && isFinal(result, o) {
 			break
 		}
 		if o.TimeLimit > 0 {
@@ -165,16 +150,16 @@ func (s *routedSession) solveOn(ctx context.Context, to Named, p *conic.Problem,
 			if ctx.Err() == nil {
 				return nil, err
 			}
-			none := &conic.Solution{Stop: conic.StopCancelled, Claim: conic.Unknown}
-			return &Result{Solution: none, Report: conic.Check(p, none, 0)}, nil
+			return checked(p, &conic.Solution{Stop: conic.StopCancelled, Claim: conic.Unknown}, 0), nil
 		}
 		s.sessions[to.Name] = session
 	}
 	return solveValid(ctx, session, p, o.or(to.Defaults))
 }
 
-func isFinal(r *Result) bool {
-	return r.settled() || r.Status == conic.Exported || r.Stop == conic.StopLimit
+func isFinal(r *Result, o Options) bool {
+	limited := o.MaxIterations > 0 || o.TimeLimit > 0
+	return r.settled() || r.Status == conic.Exported || limited && r.Stop == conic.StopLimit
 }
 
 // conclude returns the most useful result, the earliest among equals, with the

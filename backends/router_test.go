@@ -33,7 +33,7 @@ func solve(ctx context.Context, backend backends.Backend, p *conic.Problem, o ba
 }
 
 func TestRouterConforms(t *testing.T) {
-	backendtest.Run(t, &backends.Router{Default: backends.Named{Name: "native", Backend: ipm.Backend{}}}, backendtest.Config{})
+	backendtest.Run(t, &backends.Router{Routes: []backends.Route{{To: backends.Named{Name: "native", Backend: ipm.Backend{}}}}}, backendtest.Config{})
 }
 
 func TestRoutesMatchClassAndSize(t *testing.T) {
@@ -52,14 +52,13 @@ func TestRoutesMatchClassAndSize(t *testing.T) {
 		"nonzeros 21 > 20": {Max: backends.Size{Nonzeros: 20}},
 	} {
 		route.To = named("special", &fake{})
-		router := &backends.Router{Routes: []backends.Route{route}, Default: named("default", &fake{})}
+		router := &backends.Router{Routes: []backends.Route{route, {To: named("general", &fake{})}}}
 		decisions := router.Explain(t.Context(), p)
 		result, err := solve(t.Context(), router, p, backends.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if (result.Backend == "special") != (obstacle == "") || result.Fallbacks != nil ||
-			decisions[0].Obstacle != obstacle || decisions[len(decisions)-1].Route.To.Name != result.Backend {
+		if (result.Backend == "special") != (obstacle == "") || result.Fallbacks != nil || decisions[0].Obstacle != obstacle {
 			t.Errorf("%s: went to %s, explained as %+v", route.Condition(), result.Backend, decisions)
 		}
 	}
@@ -69,7 +68,6 @@ func TestRoutesMatchClassAndSize(t *testing.T) {
 }
 
 func TestFallingBack(t *testing.T) {
-	limited := &fake{alter: func(s *conic.Solution) { *s = conic.Solution{Stop: conic.StopLimit} }}
 	for name, c := range map[string]struct {
 		router  *backends.Router
 		backend string
@@ -78,7 +76,7 @@ func TestFallingBack(t *testing.T) {
 	}{
 		"not after an answer":       {chain(&fake{}, &fake{}), "a", conic.Optimal, nil},
 		"not after an export":       {chain(exporter(), &fake{}), "a", conic.Exported, nil},
-		"not after a limit":         {chain(limited, &fake{}), "a", conic.Unknown, nil},
+		"after the backend's limit": {chain(limited(), &fake{}), "b", conic.Optimal, []string{"a"}},
 		"after every other failure": {chain(&fake{missing: true}, broken(), liar(), sloppy(), &fake{}), "e", conic.Optimal, []string{"a", "b", "c", "d"}},
 		"to an export":              {chain(liar(), exporter()), "b", conic.Exported, []string{"a"}},
 		"keeping the best":          {chain(liar(), sloppy(), sloppy(), broken()), "b", conic.Inaccurate, []string{"a", "c", "d"}},
@@ -90,6 +88,19 @@ func TestFallingBack(t *testing.T) {
 		sameName := func(f backends.Fallback, name string) bool { return f.Backend == name && f.Reason != "" }
 		if result.Backend != c.backend || result.Status != c.status || !slices.EqualFunc(result.Fallbacks, c.others, sameName) {
 			t.Errorf("%s: %s by %s after %v", name, result.Status, result.Backend, result.Fallbacks)
+		}
+	}
+}
+
+func limited() *fake {
+	return &fake{alter: func(s *conic.Solution) { *s = conic.Solution{Stop: conic.StopLimit} }}
+}
+
+func TestNoFallingBackAfterTheCallersLimit(t *testing.T) {
+	for _, o := range []backends.Options{{MaxIterations: 1}, {TimeLimit: time.Hour}} {
+		result, err := solve(t.Context(), chain(limited(), &fake{}), lp(), o)
+		if err != nil || result.Backend != "a" || result.Reason != "the backend returned no point" {
+			t.Errorf("got %+v and %v", result, err)
 		}
 	}
 }

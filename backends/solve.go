@@ -60,7 +60,15 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if solution.Seconds == 0 { // the backend keeps no time
 		solution.Seconds = time.Since(start).Seconds()
 	}
-	return &Result{Solution: solution, Report: conic.Check(p, solution, o.Tolerance)}, nil
+	return checked(p, solution, o.Tolerance), nil
+}
+
+func checked(p *conic.Problem, s *conic.Solution, tolerance float64) *Result {
+	report := conic.Check(p, s, tolerance)
+	if report.Status == conic.Unknown && len(s.X)+len(s.Y)+len(s.PSD)+len(s.Z) == 0 {
+		report.Reason = "the backend returned no point"
+	}
+	return &Result{Solution: s, Report: report}
 }
 
 // settled reports whether no other backend could do better.

@@ -205,5 +205,5 @@ func routingText(router *backends.Router) string {
 	for _, route := range router.Routes {
 		fmt.Fprintf(&text, "%s: %s, ", route.Condition(), describe(route.To))
 	}
-	return text.String() + describe(router.Default)
+	return strings.TrimSuffix(text.String(), ", ")
 }

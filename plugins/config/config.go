@@ -35,6 +35,7 @@ type Config struct {
 
 	settings *settings
 	output   io.Writer
+	general  backends.Backend // of the first route that takes every problem
 
 	mu      sync.Mutex
 	plugins map[string]*onDemand
@@ -60,21 +61,21 @@ func Load(o Options) (*Config, error) {
 			return nil, err
 		}
 		rules = []rule{{Backend: s.Backend}}
-	case rules == nil:
-		rules = defaultRules(installed("clp", s.Backends["clp"].Path))
+	case rules == nil && installed("clp", s.Backends["clp"].Path):
+		rules = rulesWithCLP()
+	}
+	if !slices.ContainsFunc(rules, rule.takesAll) {
+		rules = append(rules, rule{Backend: "native"})
 	}
 	for _, r := range rules {
 		c.Routes = append(c.Routes, r.route(c.named(r.Backend)))
 	}
-	c.Default = c.named("native")
+	c.general = c.Routes[slices.IndexFunc(rules, rule.takesAll)].To.Backend
 	return c, nil
 }
 
-// defaultRules come from the measurements in docs/backends.md.
-func defaultRules(haveCLP bool) []rule {
-	if !haveCLP {
-		return []rule{{Backend: "native"}}
-	}
+// rulesWithCLP come from the measurements in docs/backends.md.
+func rulesWithCLP() []rule {
 	return []rule{
 		{Class: conic.LP, MinVariables: 5000, MaxDegree: 2, Backend: "clp"}, // networks suit the simplex method
 		{Backend: "native"},
@@ -168,14 +169,7 @@ func (c *Config) backend(name string, e entry) backends.Backend {
 // Warm starts, in the background, the process of the backend that takes
 // problems of any class and size. Call it before reading or building a problem.
 func (c *Config) Warm() {
-	likely := c.Default
-	for _, route := range c.Routes {
-		if route.Class == "" && route.Min == (backends.Size{}) && route.Max == (backends.Size{}) {
-			likely = route.To
-			break
-		}
-	}
-	if plugin, ok := likely.Backend.(*onDemand); ok {
+	if plugin, ok := c.general.(*onDemand); ok {
 		plugin.launch()
 	}
 }

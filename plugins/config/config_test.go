@@ -97,6 +97,18 @@ backends:
 	}
 }
 
+func TestNativeEndsRoutesThatLeaveProblemsOver(t *testing.T) {
+	for text, want := range map[string]string{
+		"routes: []":                          "any problem: native",
+		"routes: [{class: lp, backend: clp}]": "lp: clp; any problem: native",
+		"routes: [{backend: clp}]":            "any problem: clp",
+	} {
+		if got := routes(load(t, withFile(t, text))); got != want {
+			t.Errorf("%s gives %s", text, got)
+		}
+	}
+}
+
 // Left to itself, viper would accept most of these.
 func TestMistakesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
@@ -173,9 +185,9 @@ backends: {native: {tolerance: 1e-3, max_iterations: 7}, my-solver: {path: p}}`)
 	t.Setenv("REINS_BACKENDS_CSDP_TIME_LIMIT", "2s") // a key that only the environment has
 	t.Setenv("REINS_BACKENDS_MY_SOLVER_MAX_ITERATIONS", "3")
 	t.Setenv("REINS_ROUTES", "[{min_block: 9, backend: export}]")
-	expect("native", backends.Options{Tolerance: 1e-4, MaxIterations: 7}, "block >= 9: export")
-	expect("csdp", backends.Options{TimeLimit: 2 * time.Second}, "block >= 9: export")
-	expect("my-solver", backends.Options{MaxIterations: 3}, "block >= 9: export")
+	expect("native", backends.Options{Tolerance: 1e-4, MaxIterations: 7}, "block >= 9: export; any problem: native")
+	expect("csdp", backends.Options{TimeLimit: 2 * time.Second}, "block >= 9: export; any problem: native")
+	expect("my-solver", backends.Options{MaxIterations: 3}, "block >= 9: export; any problem: native")
 
 	t.Setenv("REINS_TOLERANCE", "1e-5")
 	t.Setenv("REINS_BACKEND", "sdpa")

@@ -45,6 +45,8 @@ type rule struct {
 	MaxDegree    int         `json:"max_degree"`
 }
 
+func (r rule) takesAll() bool { return r == rule{Backend: r.Backend} }
+
 func (r rule) route(to backends.Named) backends.Route {
 	return backends.Route{
 		Class: r.Class,
