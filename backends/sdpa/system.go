@@ -150,17 +150,19 @@ func (s *system) addCones(cones conic.Cones, dual bool) {
 	}
 }
 
-// addSOC uses that |(v, w)| ≤ t exactly when [t+v w'; w (t-v)I] ⪰ 0. The cone
-// is self-dual, so it is also the image of the PSD cone under the adjoint map.
+// addSOC uses that |(v, w)| ≤ t exactly when [t+v w'D; Dw (t-v)D²] ⪰ 0, for any
+// positive diagonal D. The cone is self-dual, so it is also the image of the PSD
+// cone under the adjoint map. With D = I every iterate has a repeated
+// eigenvalue, on which CSDP's line search can fail.
 func (s *system) addSOC(block int32, size int) {
 	t, v := []entry{{block, 0, 0, 1}}, []entry{{block, 0, 0, 1}}
+	var w []unknown
 	for i := int32(1); int(i) < s.orders[block]; i++ {
-		t, v = append(t, entry{block, i, i, 1}), append(v, entry{block, i, i, -1})
+		d := 1 + float64((i-1)%16)/16
+		t, v = append(t, entry{block, i, i, d * d}), append(v, entry{block, i, i, -d * d})
+		w = append(w, unknown{-1, []entry{{block, 0, i, d}}})
 	}
-	s.rows = append(s.rows, []unknown{{-1, t}, {-1, v}}[:min(size, 2)]...)
-	for i := int32(1); int(i) < size-1; i++ {
-		s.rows = append(s.rows, unknown{-1, []entry{{block, 0, i, 1}}})
-	}
+	s.rows = append(s.rows, append([]unknown{{-1, t}, {-1, v}}, w...)[:size]...)
 }
 
 // add adds coef·u to the left side of equation i.
