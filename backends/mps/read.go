@@ -9,13 +9,8 @@ import (
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/backends/internal/bounded"
 	"github.com/reins/reins/backends/internal/scan"
 )
-
-// Infinity is the magnitude from which a bound, range or right-hand side is
-// infinite.
-const Infinity = bounded.Infinity
 
 // freeMark follows the name of a problem to tell COIN-OR's reader that the file is free.
 const freeMark = "FREE"

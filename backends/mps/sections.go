@@ -163,7 +163,7 @@ func (r *reader) takeQuadratic(c *card) error {
 
 // widen returns v, or an infinity if v stands for one.
 func widen(v float64) float64 {
-	if math.Abs(v) >= Infinity {
+	if math.Abs(v) >= bounded.Infinity {
 		return math.Copysign(math.Inf(1), v)
 	}
 	return v

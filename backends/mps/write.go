@@ -37,7 +37,7 @@ func write(destination io.Writer, p *conic.Problem, fixed bool) error {
 	if class := p.Class(); class != conic.LP && class != conic.QP {
 		return fmt.Errorf("MPS holds only LPs and QPs, and this problem's class is %s; write .dat-s", class)
 	}
-	if i := slices.IndexFunc(p.B, func(b float64) bool { return math.Abs(b) >= Infinity }); i >= 0 {
+	if i := slices.IndexFunc(p.B, func(b float64) bool { return math.Abs(b) >= bounded.Infinity }); i >= 0 {
 		return fmt.Errorf("MPS would read the right-hand side %v as infinite; rescale the problem", p.B[i])
 	}
 	w := &writer{out: bufio.NewWriterSize(destination, 64<<10), fixed: fixed, sign: p.Shown(1)}

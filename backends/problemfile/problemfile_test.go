@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/internal/formattest"
 	"github.com/reins/reins/backends/ipm"
+	"github.com/reins/reins/internal/collector"
 )
 
 func mustRead(t *testing.T, path string) *conic.Problem {
@@ -111,6 +112,7 @@ func BenchmarkRead(b *testing.B) {
 	if os.Getenv("PROBLEM") == "" {
 		b.Skip("PROBLEM is not set")
 	}
+	collector.Tune() // as the command does
 	for b.Loop() {
 		if _, err := Read(os.Getenv("PROBLEM")); err != nil {
 			b.Fatal(err)

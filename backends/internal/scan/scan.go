@@ -97,12 +97,21 @@ func Float(token []byte) (float64, bool) {
 // powersOfTen are exact.
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
-// shortDecimal parses the commonest numbers, those of up to 15 digits and no
-// exponent. One division of two exact values rounds them correctly.
+// shortDecimal parses the commonest numbers: fractions of up to 15 digits over
+// such a power of ten, with an exponent only as in e+01. One division of two
+// exact values rounds them correctly.
 func shortDecimal(token []byte) (float64, bool) {
-	sign := 1.0
+	sign, exponent := 1.0, 0
 	if len(token) > 0 && token[0] == '-' {
 		sign, token = -1, token[1:]
+	}
+	if n := len(token) - 4; n > 0 && token[n]|0x20 == 'e' && token[n+2] == '0' && token[n+3]-'0' <= 9 {
+		switch token[n+1] {
+		case '+':
+			token, exponent = token[:n], int(token[n+3]-'0')
+		case '-':
+			token, exponent = token[:n], -int(token[n+3]-'0')
+		}
 	}
 	if len(token) > len(powersOfTen)-1 {
 		return 0, false
@@ -119,7 +128,10 @@ func shortDecimal(token []byte) (float64, bool) {
 		}
 	}
 	decimals := max(len(token)-1-point, 0)
-	return sign * float64(mantissa) / powersOfTen[decimals], point+decimals > 0
+	if power := decimals - exponent; power >= 0 && power < len(powersOfTen) {
+		return sign * float64(mantissa) / powersOfTen[power], point+decimals > 0
+	}
+	return 0, false
 }
 
 // Finite reports whether v is neither NaN nor infinite.
