@@ -28,7 +28,7 @@ func Blocks(rows ...Row) Mat {
 			}
 		}
 	}
-	return assemble("Blocks", cells, false)
+	return assemble("Blocks", cells, allBlocks)
 }
 
 // SymBlocks returns the symmetric matrix with the given triangle of blocks:
@@ -43,18 +43,19 @@ func SymBlocks(rows ...Row) Sym {
 	for i := range cells {
 		cells[i] = make([]Mat, n)
 	}
+	given := lowerBlocks
 	for i, row := range rows {
 		first, length := 0, i+1
 		if len(rows[0]) > 1 {
-			first, length = i, n-i
+			given, first, length = upperBlocks, i, n-i
 		}
 		if len(row) != length {
-			return Sym{Mat{}.fail("SymBlocks needs a triangle, but row %d of %d has %d blocks", i, n, len(row))}
+			return Sym{Mat{}.fail("SymBlocks takes one triangle, but row %d has %d blocks and not %d", i, len(row), length)}
 		}
 		switch row[i-first].(type) {
 		case Sym, Scalar, nil:
 		default:
-			return Sym{Mat{}.fail("SymBlocks needs a Sym or a Scalar as diagonal block %d", i)}
+			return Sym{Mat{}.fail("SymBlocks needs a Sym or a Scalar as diagonal block %d; PlusTranspose and ConstSym make a Sym", i)}
 		}
 		for k, b := range row {
 			if j := first + k; b != nil {
@@ -64,7 +65,7 @@ func SymBlocks(rows ...Row) Sym {
 			}
 		}
 	}
-	return Sym{assemble("SymBlocks", cells, true)}
+	return Sym{assemble("SymBlocks", cells, given)}
 }
 
 // BlockDiagonal returns the matrix with the given blocks on its diagonal.
@@ -83,8 +84,17 @@ func BlockDiagonal(blocks ...Sym) Sym {
 	return Sym{sum}
 }
 
+// givenBlocks says which blocks the user wrote; the others mirror them.
+type givenBlocks uint8
+
+const (
+	allBlocks givenBlocks = iota
+	lowerBlocks
+	upperBlocks
+)
+
 // assemble joins a rectangle of blocks.
-func assemble(op string, cells [][]Mat, symmetric bool) Mat {
+func assemble(op string, cells [][]Mat, given givenBlocks) Mat {
 	if len(cells) == 0 {
 		return Mat{}
 	}
@@ -99,10 +109,15 @@ func assemble(op string, cells [][]Mat, symmetric bool) Mat {
 				continue
 			}
 			heights[i], widths[j] = cmp.Or(heights[i], cell), cmp.Or(widths[j], cell)
-			if cell.rows != heights[i].rows || cell.cols != widths[j].cols {
-				return cell.fail("%s needs a %d×%d block at (%d, %d), not a %d×%d one",
-					op, heights[i].rows, widths[j].cols, i, j, cell.rows, cell.cols)
+			rows, cols := heights[i].rows, widths[j].cols
+			if cell.rows == rows && cell.cols == cols {
+				continue
 			}
+			const misfit = "%s needs a %d×%d block at (%d, %d), not a %d×%d one"
+			if given == lowerBlocks && i < j {
+				return cell.fail(misfit, op, cols, rows, j, i, cell.cols, cell.rows)
+			}
+			return cell.fail(misfit, op, rows, cols, i, j, cell.rows, cell.cols)
 		}
 	}
 	if slices.Contains(heights, nil) || slices.Contains(widths, nil) {
@@ -110,7 +125,7 @@ func assemble(op string, cells [][]Mat, symmetric bool) Mat {
 	}
 	left := placements(heights, func(x *Mat) int { return x.rows })
 	right := left
-	if !symmetric {
+	if given == allBlocks {
 		right = placements(widths, func(x *Mat) int { return x.cols })
 	}
 	var sum Mat

@@ -55,23 +55,25 @@ func (c *compiler) addObjective() error {
 		return err
 	}
 	for k := range squares {
-		squares[k].a = c.shortened(squares[k].a)
-		squares[k].b = squares[k].a
+		c.shorten(&squares[k])
 	}
 	c.addQuadraticCost(expand(squares))
 	c.addQuadraticCost(rest)
 	return nil
 }
 
-// shortened replaces the forms that are long, or use PSD variables, by stand-ins.
-func (c *compiler) shortened(rows forms) forms {
-	rows = slices.Clone(rows)
+// shorten gives stand-ins to the forms of a convex quadratic that are long, far
+// from zero, or in PSD variables.
+func (c *compiler) shorten(square *curve) {
+	rows := slices.Clone(square.a)
 	for i, f := range rows {
-		if n := len(f.terms); n > longForm || n > 0 && f.terms[n-1].key.block() >= 0 {
+		if n := len(f.terms); n > longForm || n > 0 && (f.terms[n-1].key.block() >= 0 || square.farAt(i)) {
 			rows[i] = variableForm(c.standIn(f))
 		}
 	}
-	return rows
+	if square.a, square.b = rows, rows; square.middle != nil {
+		square.b = rows.mapped(square.middle)
+	}
 }
 
 func (c *compiler) addQuadraticCost(q quadratic) {

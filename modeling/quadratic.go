@@ -53,12 +53,34 @@ func expand(all curves) quadratic {
 	return q
 }
 
+// farSquare is the size of constant term from which a square is not multiplied
+// out: near its minimum the terms would cancel, and leave rounding error.
+const farSquare = 1e6
+
+// farAt reports whether entry i of a sum of squares or a QuadForm is past farSquare.
+func (c curve) farAt(i int) bool {
+	weight := c.weight
+	if c.middle != nil {
+		weight *= elementAt(c.middle, i, i)
+	}
+	return weight*c.a[i].constant*c.a[i].constant > farSquare
+}
+
+func (c curve) far() bool {
+	for i := range c.a {
+		if c.farAt(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // convexParts splits a sum of quadratic curves into those that are evidently
 // convex and a convex rest, or fails if the whole is not convex.
 func convexParts(all curves) (squares curves, rest quadratic, err error) {
 	var doubtful curves
 	for _, c := range all {
-		if c.kind == sumOfSquares && c.weight > 0 {
+		if c.kind == sumOfSquares && c.weight > 0 || c.middle != nil && c.far() && semidefinite(c.weight, c.middle) {
 			squares = append(squares, c)
 		} else {
 			doubtful = append(doubtful, c)

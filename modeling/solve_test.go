@@ -3,6 +3,8 @@ package modeling
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -223,5 +225,40 @@ func TestModelsWithoutAnOptimum(t *testing.T) {
 		if value := first.Value(unknown); !math.IsNaN(value) {
 			t.Errorf("%v has the value %v", unknown, value)
 		}
+	}
+}
+
+// Multiplied out, these costs are differences of numbers near 1e12.
+func TestTargetsFarFromZero(t *testing.T) {
+	target := ConstVec([]float64{1e6 + 0.1, -2e6 + 0.3})
+	q := mat.NewSymDense(2, []float64{2, 1, 1, 1})
+	for want, cost := range map[float64]func(Vec) Nonlinear{
+		0.25:  Vec.SumSquares,
+		0.125: func(e Vec) Nonlinear { return e.QuadForm(q) },
+	} {
+		m := New()
+		miss := m.Vector("x", 2).Sub(target)
+		m.Require("beyond", miss.At(1).AtLeast(0.5))
+		m.Minimize(cost(miss))
+		sol := solve(t, m, conic.Optimal)
+		near(t, "the objective", sol.Objective, want, 1e-6)
+		near(t, "the cost of the point", sol.Value(cost(miss)), want, 1e-6)
+	}
+}
+
+func TestConflictIsIrreducible(t *testing.T) {
+	session, _ := ipm.Backend{}.Open(t.Context())
+	defer session.Close()
+	m := New()
+	X := m.PSD("X", 12)
+	m.Maximize(X.Trace())
+	for i := range 12 {
+		m.Require(strconv.Itoa(i), X.At(i, i).AtMost(1))
+	}
+	for _, want := range [][]string{nil, {"3", "10", "coupling"}} {
+		if got, err := m.Conflict(t.Context(), session); err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q and %v, want %q", got, err, want)
+		}
+		m.Require("coupling", X.At(3, 10).EqualTo(2))
 	}
 }
