@@ -155,7 +155,14 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 	}
 	f.options.Seed, f.options.Log = a.seed, a.log()
 	f.options.AlwaysSolve = cmd.Flags().Changed("backend")
+	bar := a.progress(-1, "searching")
+	f.options.Progress = func(bound float64) {
+		if bound < math.Inf(1) {
+			bar.Describe(fmt.Sprintf("bound %.5g so far; Ctrl-C keeps it", bound))
+		}
+	}
 	result, err := verify.Certify(cmd.Context(), session, property, problem, f.options)
+	_ = bar.Finish() // only a display
 	switch {
 	case errors.Is(err, backends.ErrFailed):
 		return err
@@ -187,6 +194,7 @@ type certifyResult struct {
 	Certified   bool               `json:"certified"`
 	Bound       float64            `json:"bound"`
 	LowerBound  float64            `json:"lower_bound"`
+	UpperBound  *float64           `json:"upper_bound,omitzero"` // of a margin
 	Claim       string             `json:"claim,omitzero"`
 	Reason      string             `json:"reason,omitzero"`
 	Terms       map[string]float64 `json:"terms,omitempty"`
@@ -209,6 +217,9 @@ func newCertifyResult(property string, result *verify.Result, elapsed time.Durat
 		Bound: result.Bound, LowerBound: result.Sampled, Claim: result.Claim, Reason: result.Reason,
 		Terms: map[string]float64{}, Seconds: elapsed.Seconds(), terms: result.Terms,
 		Answer: result.Answer, Counterexample: result.Counterexample,
+	}
+	if property == "margin" { // the proof is what bounds it from below
+		r.LowerBound, r.UpperBound = result.Bound, &result.Sampled
 	}
 	for _, term := range result.Terms {
 		r.Terms[term.Name] = term.Value
@@ -235,7 +246,14 @@ func (r certifyResult) summarize(w io.Writer) {
 	}
 	fmt.Fprintf(w, "  method\t%s\n", r.Method)
 	line("bound", verify.RoundUp(r.Bound), "")
-	line("lower bound", r.LowerBound, ", by simulation or search")
+	switch {
+	case r.UpperBound == nil:
+		line("lower bound", r.LowerBound, ", by simulation or search")
+	case math.IsInf(*r.UpperBound, 1):
+		fmt.Fprintln(w, "  upper bound\tnone: no simulated run grew")
+	default:
+		line("upper bound", *r.UpperBound, ", where a simulated run grew")
+	}
 	for _, term := range r.terms {
 		line(term.Name, term.Value, "")
 	}

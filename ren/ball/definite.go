@@ -95,6 +95,31 @@ func (m Mat) balanced() (a dense.Matrix, spread float64, ok bool) {
 	return a, spread, spread < 2
 }
 
+// CoveringRoot returns, for a wide m, a square R with RR' ⪰ mm' proved. So R maps
+// the unit ball onto a set that holds m's image of it. Failing that, it returns m.
+func (m Mat) CoveringRoot() Mat {
+	n := m.Rows()
+	if m.Cols() <= n || n == 0 {
+		return m
+	}
+	gram := m.Mul(m.T())
+	root, largest := dense.FromMat(gram.Mid()), 0.0
+	for i := range n {
+		largest = max(largest, root.At(i, i))
+	}
+	for i := range n {
+		root.Set(i, i, root.At(i, i)*(1+1e-15*float64(n*(n+m.Cols())+10))+1e-24*largest)
+		clear(root.Row(i)[i+1:])
+	}
+	if !dense.Cholesky(root) {
+		return m
+	}
+	if r := From(root.Dense()); r.Mul(r.T()).Sub(gram).PositiveDefinite() {
+		return r
+	}
+	return m
+}
+
 // Frobenius returns an upper bound on the Frobenius norm of every member of m.
 func (m Mat) Frobenius() float64 { return frobenius(m.sizes(1, 1)) }
 

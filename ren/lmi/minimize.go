@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/modeling"
 )
 
@@ -17,6 +18,8 @@ const (
 	firstMargin = 3e-8
 	// acceptableLoss is the part of the cost that margin and inaccuracy may take.
 	acceptableLoss = 2e-5
+	// roughLoss is the same for one trial in a search.
+	roughLoss = 1e-2
 	// maxDescents limits the optimisations of one search. One is the rule; the rest
 	// are for data whose units differ by many orders of magnitude.
 	maxDescents = 8
@@ -31,12 +34,39 @@ func (p *Program) Minimize(ctx context.Context, solver Solver, cost []Unknown) (
 // MinimizeBelow is Minimize for a caller who has no use for a cost at or above the
 // ceiling. It gives up as soon as it sees that there is none clearly below.
 func (p *Program) MinimizeBelow(ctx context.Context, solver Solver, cost []Unknown, ceiling float64) (Point, error) {
-	d := descent{search: p.newSearch(solver), cost: cost, ceiling: ceiling, margin: firstMargin}
+	d := descent{search: p.newSearch(solver), cost: cost, ceiling: ceiling, margin: firstMargin, loss: acceptableLoss}
+	return d.result(ctx)
+}
+
+// Improve is a rougher MinimizeBelow, for a cost below that of a point of a similar
+// program. As that sets the scale, one solve usually settles it. With nil, it is Minimize.
+func (p *Program) Improve(ctx context.Context, solver Solver, cost []Unknown, near Point) (Point, error) {
+	if near == nil {
+		return p.Minimize(ctx, solver, cost)
+	}
+	values := make([]float64, len(p.nonneg))
+	values[One] = 1
+	for name, group := range p.groups {
+		for i, unknown := range group {
+			if given := near[name]; len(given) == len(group) {
+				values[unknown] = given[i]
+			} else if len(given) > 0 {
+				values[unknown] = floats.Sum(given) / float64(len(given))
+			}
+		}
+	}
+	d := descent{search: p.newSearch(solver), cost: cost, margin: firstMargin, loss: roughLoss, scaled: true}
+	d.ceiling = d.total(values) - 5*acceptableLoss*math.Abs(d.total(values))
+	d.rescale(values, noise*noise)
+	return d.result(ctx)
+}
+
+func (d *descent) result(ctx context.Context) (Point, error) {
 	err := d.run(ctx)
-	if d.total(d.best) >= ceiling {
+	if d.total(d.best) >= d.ceiling {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
-	return p.point(d.best), nil
+	return d.program.point(d.best), nil
 }
 
 // descent is the state of [Program.Minimize].
@@ -45,6 +75,8 @@ type descent struct {
 	cost    []Unknown
 	ceiling float64
 	margin  float64
+	loss    float64   // that is acceptable
+	scaled  bool      // from the start, so that a solver's "infeasible" is worth believing
 	best    []float64 // the cheapest proved point
 }
 
@@ -81,7 +113,7 @@ func (d *descent) run(ctx context.Context) error {
 		if d.accept(inside); optimum != nil && !proved {
 			d.retreat(optimum, inside)
 		}
-		if after := d.total(d.best); round > 1 && before-after <= acceptableLoss*math.Abs(after) {
+		if after := d.total(d.best); round > 1 && before-after <= d.loss*math.Abs(after) {
 			break
 		}
 	}
@@ -151,6 +183,8 @@ func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool
 	}
 	values, solution, err := d.solve(ctx, false, pose, promising)
 	switch {
+	case values == nil && err == nil && d.scaled && solution.Status == conic.Infeasible:
+		return nil, false, ErrNotFound
 	case values == nil:
 		return nil, false, err
 	case !promising(solution):
@@ -163,7 +197,7 @@ func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool
 // accurate reports whether the margin, at its price, and the gap cost little.
 func (d *descent) accurate(m *model, solution *modeling.Solution) bool {
 	loss := d.margin*(1+floats.Sum(m.prices(solution))) + math.Abs(solution.Objective-solution.DualObjective)
-	return solution.Status.Answered() && loss <= acceptableLoss*math.Abs(solution.Objective)
+	return solution.Status.Answered() && loss <= d.loss*math.Abs(solution.Objective)
 }
 
 // retreat moves from a point that could not be proved toward one that was, and

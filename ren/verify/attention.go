@@ -27,6 +27,9 @@ type Transformer struct {
 	X   Matrix  `json:"X"` // tokens × features
 	Eps float64 `json:"eps"`
 
+	// Activation may be left out, as it can only be softmax.
+	Activation string `json:"activation,omitzero"`
+
 	// There is either one layer or a list of them.
 	network.Attention
 	Layers []network.Attention `json:"layers,omitempty"`
@@ -66,6 +69,8 @@ func (t *Transformer) deviation() func(y []float64) []float64 {
 func (t *Transformer) Validate() error {
 	n, d := t.X.Dims()
 	switch {
+	case t.Activation != "" && t.Activation != "softmax":
+		return fmt.Errorf("the activation of attention is softmax, not %q", t.Activation)
 	case n*d > maxAttentionEntries:
 		return fmt.Errorf("the input X has %d entries, and the limit is %d", n*d, maxAttentionEntries)
 	case t.Layers != nil && (len(t.Layers) == 0 || len(t.H)+len(t.WQ)+len(t.WK)+len(t.WV)+len(t.WO) > 0):

@@ -1,10 +1,13 @@
 package verify
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reins/reins/internal/files"
 	"github.com/reins/reins/ren/lmi"
@@ -25,13 +28,15 @@ type Problem interface {
 // Certificate states that a problem has a property with some bound, and holds
 // all that is needed to prove it.
 type Certificate struct {
-	Version  int       `json:"version"`
-	Property string    `json:"property"`
-	Method   string    `json:"method"`
-	Lift     int       `json:"lift,omitzero"`
-	Bound    float64   `json:"bound"`
-	Problem  Problem   `json:"problem"`
-	Witness  lmi.Point `json:"witness"`
+	Version  int
+	Property string
+	Method   string
+	Lift     int
+	Bound    float64
+	Problem  Problem
+	Witness  lmi.Point
+
+	edited bool // its file did not match its checksum
 }
 
 // Check proves what the certificate states, with no solver, and returns that
@@ -39,6 +44,9 @@ type Certificate struct {
 func Check(c *Certificate) (claim string, err error) {
 	if claim, err = c.prove(); err != nil {
 		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	if c.edited {
+		return "", fmt.Errorf("%w: it was edited after it was saved; to check it as it now stands, remove the key sha256", ErrInvalid)
 	}
 	return claim, nil
 }
@@ -62,21 +70,45 @@ func (c *Certificate) covers(proved float64) error {
 	return fmt.Errorf("it states a bound of %v, but proves only %v", c.Bound, proved)
 }
 
+// certificateFile is the format of a certificate.
+type certificateFile struct {
+	Version  int             `json:"version"`
+	Property string          `json:"property"`
+	Method   string          `json:"method"`
+	Lift     int             `json:"lift,omitzero"`
+	Bound    *float64        `json:"bound"`
+	Checksum string          `json:"sha256,omitzero"`
+	Problem  json.RawMessage `json:"problem"`
+	Witness  lmi.Point       `json:"witness"`
+}
+
+// checksum returns the SHA-256 of the other keys in the canonical form of RFC 8785,
+// which does not depend on their order or on how numbers are written.
+func (f certificateFile) checksum() (string, error) {
+	f.Checksum = ""
+	text, err := json.Marshal(f)
+	if err == nil {
+		err = (*jsontext.Value)(&text).Canonicalize()
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text)), err
+}
+
 // Save creates or atomically replaces a file with the certificate, as JSON.
-func (c *Certificate) Save(path string) error { return files.WriteJSON(path, c) }
+func (c *Certificate) Save(path string) (err error) {
+	file := certificateFile{Version: c.Version, Property: c.Property, Method: c.Method, Lift: c.Lift, Bound: &c.Bound, Witness: c.Witness}
+	if file.Problem, err = json.Marshal(c.Problem); err == nil {
+		file.Checksum, err = file.checksum()
+	}
+	if err != nil {
+		return files.Named(path, err)
+	}
+	return files.WriteJSON(path, file)
+}
 
 // LoadCertificate reads a certificate without checking it. The error wraps
 // [ErrInvalid] if the file is a certificate but its problem is not well formed.
 func LoadCertificate(path string) (*Certificate, error) {
-	var file struct {
-		Version  int             `json:"version"`
-		Property string          `json:"property"`
-		Method   string          `json:"method"`
-		Lift     int             `json:"lift"`
-		Bound    *float64        `json:"bound"`
-		Problem  json.RawMessage `json:"problem"`
-		Witness  lmi.Point       `json:"witness"`
-	}
+	var file certificateFile
 	err := files.Decode(path, &file)
 	switch {
 	case file.Version > certificateVersion:
@@ -90,9 +122,13 @@ func LoadCertificate(path string) (*Certificate, error) {
 	if err != nil {
 		return nil, files.Named(path, err)
 	}
-	problem, err := p.decode(file.Problem)
-	if err != nil {
+	c := &Certificate{Version: file.Version, Property: file.Property, Method: file.Method, Lift: file.Lift, Bound: *file.Bound, Witness: file.Witness}
+	if c.Problem, err = p.decode(file.Problem); err != nil {
 		return nil, fmt.Errorf("%s: %w: in its problem, %w", path, ErrInvalid, err)
 	}
-	return &Certificate{file.Version, file.Property, file.Method, file.Lift, *file.Bound, problem, file.Witness}, nil
+	if file.Checksum != "" {
+		sum, err := file.checksum()
+		c.edited = err != nil || sum != file.Checksum
+	}
+	return c, nil
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/lmi"
 )
@@ -161,16 +163,35 @@ func (l *closedLoop) delay(s *step, u ball.Mat) ball.Mat {
 // region returns inequalities that keep V = ζ'Pζ at most 1, where ζ is x and the
 // filter states, and the diagonal of the block of P on x. V falls by rate² per
 // step but for noise, and V ≤ 1 keeps the loop where its sectors hold.
-func (l *closedLoop) region(box []float64, rate float64) (*lmi.Program, []lmi.Unknown, error) {
+func (l *closedLoop) region(box, envelope []float64, rate float64) (*lmi.Program, []lmi.Unknown, error) {
 	if len(box) != l.boxed.Rows() || slices.ContainsFunc(box, func(r float64) bool { return !(r > 0 && r < math.Inf(1)) }) {
 		return nil, nil, fmt.Errorf("the box needs %d positive entries", l.boxed.Rows())
 	}
 	nx, first := l.boxed.Cols(), l.rest.layers[0].Rows()
-	sectors, uRange := l.controllerSectors(l.rest, box[:first])
+	var t *tracker
+	if len(envelope) > 0 {
+		if len(envelope) != nx*nx {
+			return nil, nil, fmt.Errorf("the envelope needs %d entries", nx*nx)
+		}
+		t = &tracker{ofState: l.boxed.Slice(0, first, 0, nx), ofErrors: ball.Zeros(first, 0), envelope: ball.From(mat.NewDense(nx, nx, envelope))}
+		if l.noisy() {
+			t.ofErrors = ball.From(l.Controller.Layers[0].W).Scale(ball.Exact(l.largestNoise()))
+		}
+	}
+	sectors, uRange := l.controllerSectors(l.rest, box[:first], t)
+	if slices.ContainsFunc(sectors, func(s localSectors) bool { return !s.finite() }) {
+		return nil, nil, errBoxTooWide
+	}
+	assumed, err := l.assumptions(box)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t != nil {
+		assumed = append(assumed, t.assumed...)
+	}
 	var implicit localSectors
 	var solve ball.Mat
 	if l.Plant != nil {
-		var err error
 		if implicit, solve, err = plantSectors(l.Plant, l.rest.plant, box[first:], uRange); err != nil {
 			return nil, nil, err
 		}
@@ -189,37 +210,37 @@ func (l *closedLoop) region(box []float64, rate float64) (*lmi.Program, []lmi.Un
 	next := ball.Stack(append([]ball.Mat{plant.next.Mul(ball.Stack(s.x, z, arrived)).Add(disturbance)}, s.filters...)...)
 	p, decrease := storage(s.program, s.identity.Slice(0, s.state, 0, s.other), next, ball.Exact(rate).Mul(ball.Exact(rate)))
 	s.program.Positive("decrease", decrease.Sub(s.forms))
+	for _, a := range assumed { // V ≤ 1 must imply each
+		relative := a.rows.Mul(ball.Coordinates(nx, s.state-nx)[0]).Scale(ball.Exact(1).Div(a.limit))
+		s.program.Positive("containment", p.Of(ball.Identity(s.state)).Sub(lmi.Square(lmi.One, relative)))
+	}
 
 	trace := make([]lmi.Unknown, nx)
 	for i := range trace {
 		trace[i] = p.At(i, i)
 	}
-	return s.program, trace, l.confine(s.program, p, s.state, box)
+	return s.program, trace, nil
 }
 
-// confine requires that V ≤ 1 implies every bound that has been assumed.
-func (l *closedLoop) confine(program *lmi.Program, p lmi.Symmetric, states int, box []float64) error {
-	nx := l.boxed.Cols()
-	require := func(rows ball.Mat, limit ball.Num) {
-		relative := rows.Mul(ball.Coordinates(nx, states-nx)[0]).Scale(ball.Exact(1).Div(limit))
-		program.Positive("containment", p.Of(ball.Identity(states)).Sub(lmi.Square(lmi.One, relative)))
-	}
+// assumptions lists the bounds on the state under which the box, the uncertainties
+// and the perception errors are as described.
+func (l *closedLoop) assumptions(box []float64) (list []assumption, err error) {
 	for i, limit := range box {
 		room := ball.Exact(limit).Sub(ball.Exact(l.noiseReach(i)))
 		if !(room.Lower() > 0) {
-			return errors.New("the perception error alone can leave the box on the first layer")
+			return nil, errors.New("the perception error alone can leave the box on the first layer")
 		}
-		require(l.boxed.Pick(i), room)
+		list = append(list, assumption{l.boxed.Pick(i), room})
 	}
 	for _, delta := range l.deltas {
 		for i := 0; i < len(delta.Cp) && delta.Bound > 0 && delta.Bq != nil; i++ {
-			require(ball.Column(delta.Cp[i]).T(), ball.Exact(delta.Bound))
+			list = append(list, assumption{ball.Column(delta.Cp[i]).T(), ball.Exact(delta.Bound)})
 		}
 	}
 	if l.NoiseGain > 0 {
-		require(l.noiseSource(), ball.Exact(l.EBound))
+		list = append(list, assumption{l.noiseSource(), ball.Exact(l.EBound)})
 	}
-	return nil
+	return list, nil
 }
 
 // noiseReach bounds how far the perception error moves a row of the box.

@@ -29,7 +29,7 @@ func attempt(t *testing.T, property string, problem Problem, o Options) *Result 
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.Sampled > r.Bound {
+	if property == "margin" && r.Sampled < r.Bound || property != "margin" && r.Sampled > r.Bound {
 		t.Errorf("%s by %s: bound %v, but %v was sampled", property, r.Method, r.Bound, r.Sampled)
 	}
 	if r.Certified {

@@ -69,7 +69,7 @@ func (f *Feedback) operatingPoint(s ball.Mat) (p operatingPoint) {
 	all, dall := ball.Stack(s, u), ball.Stack(pick[0], pick[1], du)
 	plant := f.plant()
 	move := plant.next.Sub(plant.x)
-	p.residual, p.slopes = move.Mul(all), move.Mul(dall)
+	p.residual, p.slopes = move.Mul(all).Add(encloseVector(f.Offset, nx)), move.Mul(dall)
 	if f.ThetaBound > 0 {
 		angle, column := p.x.At(0, 0), enclose(f.Bq, nx, 1).Slice(0, nx, 0, 1)
 		p.residual = p.residual.Add(column.Scale(angle.Sub(angle.Map(math.Sin, 1))))

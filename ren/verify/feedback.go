@@ -20,13 +20,14 @@ const maxFeedbackNeurons = 2000
 
 // Feedback is an uncertain plant under a neural controller:
 //
-//	x₊ = A x + Bu u + Bq q,   u = sat(Controller(C x + n)),   q = Δ(p)
+//	x₊ = A x + Bu u + Bq q + Offset,   u = sat(Controller(C x + n)),   q = Δ(p)
 //
 // A REN may take the place of A and Bu.
 type Feedback struct {
-	A     Matrix     `json:"A,omitempty"`
-	Bu    Matrix     `json:"Bu,omitempty"`
-	Plant *ren.Model `json:"plant,omitempty"`
+	A      Matrix     `json:"A,omitempty"`
+	Bu     Matrix     `json:"Bu,omitempty"`
+	Plant  *ren.Model `json:"plant,omitempty"`
+	Offset Vector     `json:"offset,omitempty"` // by default 0
 
 	Controller *network.Network `json:"controller"`
 	C          Matrix           `json:"C,omitempty"`    // by default the identity
@@ -74,7 +75,13 @@ func loadFeedback(path string) (*Feedback, error) {
 		B          []Vector            `json:"b"`
 	}
 	if err := files.Decode(path, &file); err != nil {
+		if _, notNetwork := network.Load(path); notNetwork == nil {
+			err = errNoPlant(path)
+		}
 		return nil, err
+	}
+	if file.A == nil && file.Plant == nil {
+		return nil, errNoPlant(path)
 	}
 	f := &file.Feedback
 	var err error
@@ -106,6 +113,10 @@ func loadFeedback(path string) (*Feedback, error) {
 	}
 	f.Controller, err = network.New(*cmp.Or(file.Activation, &network.Activation{}), weights, biases)
 	return f, files.Named(path, err)
+}
+
+func errNoPlant(path string) error {
+	return fmt.Errorf("%s has no plant: give a YAML file with A and Bu, and with the network's path as controller", path)
 }
 
 // inlineOrLoad reads the value of a key in the file at path: an object, or the
@@ -159,6 +170,8 @@ func (f *Feedback) Validate() error {
 		return fmt.Errorf("umax has %d entries, but there are %d inputs", len(f.UMax), nu)
 	case len(f.Equilibrium) > 0 && len(f.Equilibrium) != nx:
 		return fmt.Errorf("equilibrium has %d entries, but there are %d states", len(f.Equilibrium), nx)
+	case len(f.Offset) > 0 && len(f.Offset) != nx:
+		return fmt.Errorf("offset has %d entries, but there are %d states", len(f.Offset), nx)
 	case len(f.Bq) > 0 && shorthands == 0:
 		return errors.New("nothing says what q is: with Bq, give theta_bound or delta_gain")
 	case !(f.ThetaBound >= 0 && f.ThetaBound <= math.Pi):

@@ -80,7 +80,8 @@ func differences(m *ren.Model) stage {
 }
 
 // slopes is the requirement on differences. With it, a strict inequality also
-// makes I - S·Wv regular for all slopes S, so the model is well-posed.
+// makes I - S·Wv regular for all slopes S, so the model is well-posed, unless a
+// supply rewards Δy.
 func (r *REN) slopes(program *lmi.Program, name string, f lmi.Form, s stage) {
 	program.Positive(name, f.Sub(qc.SlopeMultiplier(program, s.v, s.w, r.Model.Activation.Leak, r.Model.Activation.MaxSlope())))
 }
@@ -189,18 +190,21 @@ func Dissipative(ctx context.Context, session backends.Session, r *REN, o Option
 	if err != nil {
 		return nil, err
 	}
-	sampled := sampleShortfall(r.Model, weights.Mid(), o.random())
-	if c.Method == "gain" {
-		sampled = math.Sqrt(max(sampled, 0))
+	sample := func(steps int) float64 {
+		shortfall := sampleShortfall(r.Model, weights.Mid(), steps, o.random())
+		if c.Method == "gain" {
+			return math.Sqrt(max(shortfall, 0))
+		}
+		return shortfall
 	}
 	program, g := r.dissipation(weights)
 	if c.Witness, err = program.Minimize(ctx, o.solver(session), []lmi.Unknown{g}); err != nil {
-		return notFound(c.Method, sampled, err)
+		return notFound(c.Method, sample(horizon), err)
 	}
 	if c.Bound = c.Witness["g"][0]; c.Method == "gain" {
 		c.Bound = gainOf(c.Witness)
 	}
-	return conclude(c, sampled), nil
+	return conclude(c, newSimulator(r.Model).overLongerRuns(c.Bound, sample)), nil
 }
 
 // supply returns the matrix of a method's supply, as a form in [Δy; Δu].
@@ -250,5 +254,5 @@ func proveDissipative(r *REN, c *Certificate) (string, error) {
 	case c.Method == "passive":
 		claim = "passive"
 	}
-	return fmt.Sprintf("the model is well-posed and incrementally %s, with %g·|Δu|² to spare", claim, -RoundUp(c.Bound)), c.covers(c.Witness["g"][0])
+	return fmt.Sprintf("the model is incrementally %s, with %g·|Δu|² to spare", claim, -RoundUp(c.Bound)), c.covers(c.Witness["g"][0])
 }

@@ -64,20 +64,20 @@ func sampleExpansion(m *ren.Model, rng *rand.Rand) float64 {
 
 // sampleShortfall returns the largest -Σ supply / Σ|Δu|² found for small changes
 // to runs with a constant input. The supply is a form in [Δy; Δu].
-func sampleShortfall(m *ren.Model, supply *mat.Dense, rng *rand.Rand) float64 {
+func sampleShortfall(m *ren.Model, supply *mat.Dense, steps int, rng *rand.Rand) float64 {
 	const runs, rounds = 6, 30
 	s, best := newSimulator(m), math.NaN()
 	weights := dense.FromMat(supply)
 	dense.Symmetrize(weights)
 	ports, weighted := make([]float64, s.ny+s.nu), make([]float64, s.ny+s.nu)
 	for range runs {
-		_, l, err := s.run(draw(m.States, s.nx, rng), slices.Repeat(draw(m.Inputs, s.nu, rng), horizon))
+		_, l, err := s.run(draw(m.States, s.nx, rng), slices.Repeat(draw(m.Inputs, s.nu, rng), steps))
 		if err != nil {
 			continue
 		}
-		least, _ := dense.NewLanczos(horizon*s.nu, rounds).Least(func(dst, u []float64) {
+		least, _ := dense.NewLanczos(steps*s.nu, rounds).Least(func(dst, u []float64) {
 			y := l.forward(u)
-			for k := range horizon {
+			for k := range steps {
 				copy(ports, y[k*s.ny:][:s.ny])
 				copy(ports[s.ny:], u[k*s.nu:])
 				dense.MulVec(dense.NoTrans, 1, weights, ports, 0, weighted)

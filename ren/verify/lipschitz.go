@@ -58,7 +58,11 @@ func checkLipschitzMethod(chain lipschitz.Chain, method string) error {
 }
 
 func lipschitzClaim(n *network.Network, c *Certificate) string {
-	return fmt.Sprintf("|f(x) - f(y)| ≤ %.7g |x - y| for all inputs of the network (%v)", RoundUp(c.Bound), n)
+	claim := fmt.Sprintf("|f(x) - f(y)| ≤ %.7g |x - y| for all inputs of the network (%v)", RoundUp(c.Bound), n)
+	if n.AssumedReLU {
+		claim += "; both bounds assume ReLU, which the file does not state"
+	}
+	return claim
 }
 
 func proveLipschitz(n *network.Network, c *Certificate) (string, error) {

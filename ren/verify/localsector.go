@@ -3,6 +3,7 @@ package verify
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/ball"
@@ -28,6 +29,11 @@ func (s *localSectors) add(slopes ball.Num, v ball.Num) {
 		s.bent = append(s.bent, len(s.slopes))
 	}
 	s.slopes, s.reach = append(s.slopes, slopes), append(s.reach, v.Magnitude())
+}
+
+// finite reports whether nothing overflowed, which would void the comparisons made.
+func (s localSectors) finite() bool {
+	return !slices.ContainsFunc(s.reach, func(r float64) bool { return !(r < 1e150) })
 }
 
 // linear returns the part mid·v of w.
@@ -97,11 +103,15 @@ func (f *Feedback) saturationSectors(at, v ball.Mat) (s localSectors, w ball.Mat
 
 // controllerSectors pushes the box on the first layer through the controller. It
 // returns the sectors of each layer and then of the saturation, and the range of u.
-func (f *Feedback) controllerSectors(p operatingPoint, box []float64) (sectors []localSectors, u ball.Mat) {
+// If t is not nil, it narrows the intervals of the later layers.
+func (f *Feedback) controllerSectors(p operatingPoint, box []float64, t *tracker) (sectors []localSectors, u ball.Mat) {
 	u = symmetricBox(box)
 	for k, layer := range f.Controller.Layers {
 		if k > 0 {
-			u = ball.From(layer.W).Mul(u)
+			w := ball.From(layer.W)
+			if u = w.Mul(u); t != nil {
+				u = t.narrow(u, w, sectors[k-1])
+			}
 		}
 		var s localSectors
 		if act, ok := layer.Activation.Scalar(); ok {
@@ -115,6 +125,39 @@ func (f *Feedback) controllerSectors(p operatingPoint, box []float64) (sectors [
 	}
 	limits, u := f.saturationSectors(p.u, u)
 	return append(sectors, limits), u
+}
+
+// tracker follows the arguments of a layer as ofState·x + ofErrors·e, where each
+// |e| ≤ 1. Unlike intervals, that sees terms cancel.
+type tracker struct {
+	ofState, ofErrors ball.Mat
+	// A row of ofState is assumed to stay within its extent on the ellipsoid
+	// {envelope·y : |y| ≤ 1}. Any envelope is sound once the assumptions are proved.
+	envelope ball.Mat
+	assumed  []assumption
+}
+
+// assumption is |rows·x| ≤ limit.
+type assumption struct {
+	rows  ball.Mat
+	limit ball.Num
+}
+
+// narrow moves past a layer with these sectors and the next weights, and returns
+// what it leaves of the intervals v.
+func (t *tracker) narrow(v, weights ball.Mat, s localSectors) ball.Mat {
+	t.ofState = weights.Mul(s.linear(t.ofState))
+	t.ofErrors = weights.Mul(ball.Join(s.linear(t.ofErrors), s.bend(ball.Identity(len(s.bent)))))
+	errs, extents := t.ofErrors.Mul(symmetricBox(slices.Repeat([]float64{1}, t.ofErrors.Cols()))), t.ofState.Mul(t.envelope)
+	return ball.New(v.Rows(), 1, func(i, _ int) ball.Num {
+		limit, interval := ball.Exact(extents.Pick(i).Frobenius()), v.At(i, 0)
+		reach := limit.Add(errs.At(i, 0)).Magnitude()
+		if !(limit.Mid > 0 && reach < interval.Magnitude()) {
+			return interval
+		}
+		t.assumed = append(t.assumed, assumption{t.ofState.Pick(i), limit})
+		return ball.Between(max(interval.Lower(), -reach), min(interval.Upper(), reach))
+	})
 }
 
 // plantSectors returns the sectors of a REN's neurons when Av·x is in the box and
@@ -141,7 +184,7 @@ func plantSectors(m *ren.Model, at ball.Mat, box []float64, u ball.Mat) (localSe
 				reach[i], inside = headroom*size, false
 			}
 		}
-		if inside {
+		if inside && s.finite() {
 			return s, inverse, nil
 		}
 	}

@@ -66,7 +66,7 @@ func certifyRegion(ctx context.Context, session backends.Session, property strin
 	if err != nil {
 		return notCertified(name, math.NaN(), err.Error()), nil
 	}
-	search := regionSearch{loop: loop, solver: o.solver(session), trace: math.Inf(1)}
+	search := regionSearch{loop: loop, solver: o.solver(session), progress: o.Progress, trace: math.Inf(1)}
 	search.run(ctx)
 	if search.witness == nil {
 		if err := cmp.Or(search.fault, ctx.Err()); err != nil {
@@ -111,7 +111,7 @@ func proveRegion(f *Feedback, c *Certificate) (string, error) {
 	if len(rate) != 1 || !(rate[0] == 1 || c.Property == "invariant" && rate[0] > 0 && rate[0] < 1) {
 		return "", errors.New("rho must be 1, or for an invariant set between 0 and 1")
 	}
-	program, trace, err := loop.region(c.Witness["box"], rate[0])
+	program, trace, err := loop.region(c.Witness["box"], c.Witness["envelope"], rate[0])
 	if err != nil {
 		return "", err
 	}

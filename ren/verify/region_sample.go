@@ -58,6 +58,7 @@ func (s loopSimulator) run(x []float64, upper bool, target float64, steps int) (
 		if s.model != nil && s.model.Step(next, x, late) != nil {
 			break
 		}
+		floats.Add(next[:len(s.Offset)], s.Offset)
 		addProduct(next, s.A, x)
 		addProduct(next, s.Bu, late)
 		s.disturb(next, x, u, upper)

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/lmi"
 )
 
@@ -21,8 +22,9 @@ const widestBox = 1e6
 // box confines the ellipsoid, and a large one widens the sectors until nothing
 // can be proved.
 type regionSearch struct {
-	loop   *closedLoop
-	solver lmi.Solver
+	loop     *closedLoop
+	solver   lmi.Solver
+	progress func(trace float64)
 
 	trace    float64 // of the best witness
 	witness  lmi.Point
@@ -30,17 +32,21 @@ type regionSearch struct {
 	fault    error // of the backend; it ends the search
 }
 
-// attempt returns the trace that one box and rate give, or infinity.
-func (s *regionSearch) attempt(ctx context.Context, box []float64, rate float64) float64 {
+// attempt returns the trace that one box, envelope and rate give if it is the best
+// so far, and otherwise infinity.
+func (s *regionSearch) attempt(ctx context.Context, box, envelope []float64, rate float64) float64 {
 	if s.fault != nil || ctx.Err() != nil {
 		return math.Inf(1)
 	}
-	program, cost, err := s.loop.region(box, rate)
+	if s.progress != nil {
+		defer func() { s.progress(s.trace) }()
+	}
+	program, cost, err := s.loop.region(box, envelope, rate)
 	if err != nil {
 		s.obstacle = err
 		return math.Inf(1)
 	}
-	witness, err := program.Minimize(ctx, s.solver, cost)
+	witness, err := program.Improve(ctx, s.solver, cost, s.witness)
 	switch {
 	case errors.Is(err, lmi.ErrNotFound) && s.loop.Box > 0:
 		s.obstacle = fmt.Errorf("%w; leave out v1_bound to search for a better box", err)
@@ -49,23 +55,25 @@ func (s *regionSearch) attempt(ctx context.Context, box []float64, rate float64)
 	case err != nil:
 		s.fault = err
 	default:
-		trace := traceOf(witness, len(cost))
-		if trace < s.trace {
-			witness["box"], witness["rho"] = box, []float64{rate}
-			s.trace, s.witness = trace, witness
+		witness["box"], witness["rho"] = box, []float64{rate}
+		if envelope != nil {
+			witness["envelope"] = envelope
 		}
-		return trace
+		s.trace, s.witness = traceOf(witness, len(cost)), witness
+		return s.trace
 	}
 	return math.Inf(1)
 }
 
 // run searches along one direction at a time: the size of the box, the rate, and
-// the size again after fitting the box to the best ellipsoid.
+// the size again after fitting the box and the envelope to the best ellipsoid.
 func (s *regionSearch) run(ctx context.Context) {
+	const maxRounds, coarse, fine = 5, 1.3, 1.02
 	l := s.loop
 	rate := cmp.Or(l.Rho, 1)
 	searchRate := l.NoiseBound > 0 && l.Rho == 0
 	shape := slices.Repeat([]float64{1}, l.boxed.Rows())
+	var envelope []float64
 	// sized leaves the state size·shape in each row, beside what the noise takes.
 	sized := func(size float64) []float64 {
 		box := make([]float64, len(shape))
@@ -78,7 +86,9 @@ func (s *regionSearch) run(ctx context.Context) {
 		if size*floats.Max(shape) > widestBox {
 			return math.Inf(1)
 		}
-		return s.attempt(ctx, sized(size), rate)
+		scaled := slices.Clone(envelope)
+		floats.Scale(size, scaled)
+		return s.attempt(ctx, sized(size), scaled, rate)
 	}
 
 	// The rate is 1/(1 + slack).
@@ -101,53 +111,53 @@ func (s *regionSearch) run(ctx context.Context) {
 			break
 		}
 	}
-	for round := 0; round < 3 && s.witness != nil; round++ {
+	for round := 0; round < maxRounds && s.witness != nil; round++ {
 		before := s.trace
 		if searchRate {
-			box := s.witness["box"]
-			descend(1/rate-1, s.trace, func(slack float64) float64 { return s.attempt(ctx, box, 1/(1+slack)) })
+			best := s.witness
+			descend(1/rate-1, s.trace, 2, fine, func(slack float64) float64 { return s.attempt(ctx, best["box"], best["envelope"], 1/(1+slack)) })
 			rate = s.witness["rho"][0]
 		}
 		if l.Box > 0 {
 			return
 		}
 		if round == 0 {
-			descend(size, s.trace, bySize)
+			descend(size, s.trace, 2, coarse, bySize)
 			continue
 		}
-		shape = s.extents()
-		if descend(1, bySize(1), bySize); s.trace > 0.99*before {
+		shape, envelope = s.extents()
+		if descend(1, s.trace, math.Pow(2, 1/float64(round*round)), fine, bySize); s.trace > 0.97*before {
 			return
 		}
 	}
 }
 
-// extents returns how far each row of the box moves on the best ellipsoid.
-func (s *regionSearch) extents() []float64 {
-	lower := s.witness["P"]
-	states := int(math.Sqrt(float64(2 * len(lower))))
-	extents := slices.Clone(s.witness["box"])
+// extents returns how far each row of the box moves on the best ellipsoid, and by
+// rows a matrix that maps the unit ball onto its shadow on x.
+func (s *regionSearch) extents() (extents, envelope []float64) {
+	lower, nx := s.witness["P"], s.loop.boxed.Cols()
 	var factor mat.Cholesky
-	if !factor.Factorize(symmetricOf(lower, states)) {
-		return extents
+	var inverse mat.SymDense
+	var root mat.TriDense
+	if !factor.Factorize(symmetricOf(lower, int(math.Sqrt(float64(2*len(lower)))))) || factor.InverseTo(&inverse) != nil || !factor.Factorize(inverse.SliceSym(0, nx)) {
+		return s.witness["box"], s.witness["envelope"]
 	}
-	row, solved := mat.NewVecDense(states, nil), mat.NewVecDense(states, nil)
-	for i := range extents {
-		copy(row.RawVector().Data, s.loop.boxed.MidRow(i))
-		_ = factor.SolveVecTo(solved, row) // an inaccurate shape is still a shape
-		extents[i] = math.Sqrt(mat.Dot(row, solved))
+	factor.LTo(&root)
+	moves := s.loop.boxed.Mul(ball.From(&root))
+	for i := range moves.Rows() {
+		extents = append(extents, floats.Norm(moves.MidRow(i), 2))
 	}
 	floats.AddConst(1e-6*floats.Max(extents), extents)
-	return extents
+	return extents, slices.Concat(Rows(&root)...)
 }
 
 // descend looks for a least value of f on the positive numbers, given its value at
 // x. It takes steps by a factor, which it shrinks when neither direction gains.
-func descend(x, value float64, f func(float64) float64) {
-	const finest, maxTrials = 1.02, 40
-	factor, failures := 2.0, 0
+func descend(x, value, factor, finest float64, f func(float64) float64) {
+	const maxTrials = 40
+	failures := 0
 	for range maxTrials {
-		if trial := f(x * factor); trial < value*(1-1e-4) {
+		if trial := f(x * factor); trial < value {
 			x, value, failures = x*factor, trial, 1 // the step back is known to lose
 			continue
 		}

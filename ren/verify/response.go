@@ -2,6 +2,7 @@ package verify
 
 import (
 	"errors"
+	"math/bits"
 
 	"github.com/reins/reins/ren/ball"
 )
@@ -15,7 +16,13 @@ type response struct {
 // impulseResponse sums the first j terms, where j is a power of two with ‖Aʲ‖ = t
 // negligible if it can be. The rest total at most ‖C‖·t/(1 - t)·Σ ‖Aᵏ B‖ over k < j.
 func impulseResponse(a, c ball.Mat, inputs ...ball.Mat) (response, error) {
-	const negligible, maxDoublings = 1e-13, 16
+	const negligible, maxWork = 1e-13, 1 << 32
+	// Square roots have the same norms, with no more signals than states.
+	c = c.T().CoveringRoot().T()
+	for i, b := range inputs {
+		inputs[i] = b.CoveringRoot()
+	}
+	maxDoublings := min(16, bits.Len(uint(maxWork/(a.Rows()*a.Rows()*a.Rows())))-1)
 	squares, tail := []ball.Mat{a}, a.Norm()
 	for tail > negligible && len(squares) <= maxDoublings {
 		last := squares[len(squares)-1]

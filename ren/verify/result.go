@@ -22,6 +22,10 @@ type Options struct {
 	Seed   uint64    // of the search for Result.Sampled
 	Log    io.Writer // receives the solver's iterations; nil is silent
 
+	// Progress, if not nil, receives the best bound so far after each trial in the
+	// search for a region.
+	Progress func(bound float64)
+
 	// AlwaysSolve makes Lipschitz send its semidefinite programs to the session.
 	AlwaysSolve bool
 }

@@ -83,11 +83,17 @@ type linearised struct {
 func (s simulator) run(x, u []float64) (y []float64, l linearised, err error) {
 	l = linearised{s.nx, s.nu, s.ny, make([][4]dense.Matrix, len(u)/s.nu)}
 	x, y = slices.Clone(x), make([]float64, len(l.steps)*s.ny)
+	free := make([]float64, len(l.steps)*(s.nx+s.ny)*(s.nx+s.nu))
+	take := func(rows, cols int) dense.Matrix {
+		m := dense.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: free[:rows*cols]}
+		free = free[rows*cols:]
+		return m
+	}
 	for k := range l.steps {
 		if err := s.Solve(x, u[k*s.nu:][:s.nu]); err != nil {
 			return nil, l, err
 		}
-		a, b, c, d := dense.New(s.nx, s.nx), dense.New(s.nx, s.nu), dense.New(s.ny, s.nx), dense.New(s.ny, s.nu)
+		a, b, c, d := take(s.nx, s.nx), take(s.nx, s.nu), take(s.ny, s.nx), take(s.ny, s.nu)
 		s.StateJacobians(a.Data, b.Data)
 		s.OutputJacobians(c.Data, d.Data)
 		s.Output(y[k*s.ny:][:s.ny])
@@ -125,23 +131,40 @@ func (l linearised) adjoint(y []float64) []float64 {
 	return u
 }
 
-// sampleGain returns the largest |y|/|u| that a power iteration finds from rest.
-func sampleGain(s simulator, rng *rand.Rand) float64 {
-	best, rest := math.NaN(), make([]float64, s.nx)
-	// Each size starts a search; only tanh tells them apart. Wide layers get fewer rounds.
-	for _, size := range []float64{1, 1e-2, 1e3} {
-		u := gaussian(rng, horizon*s.nu)
-		for range max(2, min(12, 400/s.nz)) {
-			resize(u, size)
-			y, l, err := s.run(rest, u)
-			if err != nil {
-				break
-			}
-			best = larger(best, floats.Norm(y, 2)/size)
-			u = l.adjoint(y)
+// overLongerRuns returns the largest figure that a search finds on runs of so many
+// steps. Slow systems need long ones, so they lengthen while that closes the gap
+// to the proved bound, as far as time and memory allow.
+func (s simulator) overLongerRuns(bound float64, search func(steps int) float64) float64 {
+	const worthwhile, maxWork = 0.02, 4e6
+	best, work := search(horizon), (s.nx+s.nz+s.nu+s.ny+4)*(s.nx+s.nz+s.nu+s.ny+4)
+	for steps := 4 * horizon; steps*work <= maxWork && bound-best > worthwhile*math.Abs(bound); steps *= 4 {
+		before := best
+		if best = larger(best, search(steps)); best-before <= worthwhile*math.Abs(before) {
+			break
 		}
 	}
 	return best
+}
+
+// sampleGain returns the largest |y|/|u| that a power iteration finds from rest.
+func sampleGain(s simulator, bound float64, rng *rand.Rand) float64 {
+	return s.overLongerRuns(bound, func(steps int) float64 {
+		best, rest := math.NaN(), make([]float64, s.nx)
+		// Each size starts a search; only tanh tells them apart. Wide layers get fewer rounds.
+		for _, size := range []float64{1, 1e-2, 1e3} {
+			u := gaussian(rng, steps*s.nu)
+			for range max(2, min(12, 400/s.nz)) {
+				resize(u, size)
+				y, l, err := s.run(rest, u)
+				if err != nil {
+					break
+				}
+				best = larger(best, floats.Norm(y, 2)/size)
+				u = l.adjoint(y)
+			}
+		}
+		return best
+	})
 }
 
 // growth runs from a random state with no input, and returns the factor per step

@@ -38,6 +38,9 @@ type AttentionLoop struct {
 // Validate checks the shapes and the bounds.
 func (l *AttentionLoop) Validate() error {
 	nx, ny := max(len(l.A), 1), len(l.X)*columns(l.X)
+	if nx > maxStates {
+		return fmt.Errorf("the plant has %d states, and the limit is %d", nx, maxStates)
+	}
 	if (l.DisturbanceBound != 0) != (len(l.Bd) > 0) {
 		return errors.New("a disturbance needs both Bd and a positive d_bound")
 	}

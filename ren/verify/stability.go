@@ -35,7 +35,7 @@ func Gain(ctx context.Context, session backends.Session, l *Loop, o Options) (*R
 		return gainOf(witness), witness, nil
 	})
 	if witness != nil {
-		r.Sampled = sampleGain(a.simulator(a.stage), o.random())
+		r.Sampled = sampleGain(a.simulator(a.stage), r.Bound, o.random())
 	}
 	return r, err
 }
@@ -98,8 +98,8 @@ func checkRate(rate float64) error {
 }
 
 // Margin finds the largest α for which the loop is proved stable with α·B1 in
-// place of B1. The claim is for that α; smaller ones are only simulated. The
-// term "growth_seen_at" is the least α at which a simulated run grew.
+// place of B1. The claim is for that α; smaller ones are only simulated. Here
+// Sampled lies above Bound: it is the least α at which a simulated run grew.
 func Margin(ctx context.Context, session backends.Session, l *Loop, o Options) (*Result, error) {
 	const least, most = 0x1p-20, 0x1p20
 	a, err := newLoopAnalysis(l, o.Method, o.Lift, moment)
@@ -114,7 +114,7 @@ func Margin(ctx context.Context, session backends.Session, l *Loop, o Options) (
 		return bisection{program: a.margin, start: min(1, growing()), easiest: least, hardest: min(most, growing())}
 	}))
 	if witness != nil {
-		r.Terms = []Term{{"growth_seen_at", growing()}}
+		r.Sampled = growing()
 	}
 	return r, err
 }

@@ -75,38 +75,11 @@ func (c Chain) neurons() (count int) {
 // side, and no more inputs or outputs than the layers beside them have neurons.
 func (c Chain) narrowed() Chain {
 	narrow := append(Chain(nil), c...)
-	if root, ok := coveringRoot(c[0].weights); ok {
-		narrow[0] = newLayer(root, c[0].activation)
-	}
+	narrow[0] = newLayer(c[0].weights.CoveringRoot(), c[0].activation)
 	if out := narrow.output(); out.w.Rows > out.w.Cols {
-		if root, ok := coveringRoot(out.weights.T()); ok {
-			narrow[len(c)-1] = newLayer(root.T(), out.activation)
-		}
+		narrow[len(c)-1] = newLayer(out.weights.T().CoveringRoot().T(), out.activation)
 	}
 	return narrow
-}
-
-// coveringRoot returns, for a wide w, a square R with RR' ⪰ ww' proved. So R maps
-// the unit ball onto a set that holds w's image of it.
-func coveringRoot(w ball.Mat) (ball.Mat, bool) {
-	n := w.Rows()
-	if w.Cols() <= n {
-		return w, false
-	}
-	gram := w.Mul(w.T())
-	root, largest := dense.FromMat(gram.Mid()), 0.0
-	for i := range n {
-		largest = max(largest, root.At(i, i))
-	}
-	for i := range n {
-		root.Set(i, i, root.At(i, i)*(1+1e-15*float64(n*(n+w.Cols())+10))+1e-24*largest)
-		clear(root.Row(i)[i+1:])
-	}
-	if !dense.Cholesky(root) {
-		return w, false
-	}
-	r := ball.From(root.Dense())
-	return r, r.Mul(r.T()).Sub(gram).PositiveDefinite()
 }
 
 // product returns the product of the layers' norms and steepest slopes.
