@@ -102,7 +102,8 @@ func (a *Activation) UnmarshalJSON(text []byte) error {
 		Beta  *float64     `json:"beta"`
 		H     files.Vector `json:"h"`
 	}
-	if json.Unmarshal(text, &object.Type) != nil {
+	isObject := json.Unmarshal(text, &object.Type) != nil
+	if isObject {
 		if err := files.Unmarshal(text, &object); err != nil {
 			return err
 		}
@@ -113,6 +114,8 @@ func (a *Activation) UnmarshalJSON(text []byte) error {
 	}
 	if object.Alpha != nil {
 		parsed.Alpha = *object.Alpha
+	} else if isObject && parsed.Kind == Leaky && !strings.Contains(object.Type, ":") {
+		return errors.New("a leaky activation needs alpha, its slope below zero")
 	}
 	if object.Beta != nil {
 		parsed.Beta = *object.Beta

@@ -86,7 +86,7 @@ func (s loopSimulator) disturb(next, x, u []float64, upper bool) {
 }
 
 // explore fills in the runs of a region. It returns 1/r², where r is the distance
-// to the nearest start found from which the loop does not come back, or NaN. No
+// to the nearest start found from which the loop does not come back, or 0. No
 // ellipsoid that leaves that start out has a smaller trace.
 func (l *closedLoop) explore(region *Region, rng *rand.Rand) float64 {
 	const rays, maxSteps, near = 16, 5000, 1e-3
@@ -112,7 +112,7 @@ func (l *closedLoop) explore(region *Region, rng *rand.Rand) float64 {
 		slowest = max(slowest, len(states)/nx)
 	}
 	if slowest == maxSteps {
-		return math.NaN() // too slow to tell a late return from none
+		return 0 // too slow to tell a late return from none
 	}
 	nearest := 0x1p12 * slices.Max(radii)
 	limit := nearest
@@ -137,7 +137,7 @@ func (l *closedLoop) explore(region *Region, rng *rand.Rand) float64 {
 		}
 	}
 	if nearest == limit {
-		return math.NaN()
+		return 0
 	}
 	return 1 / (nearest * nearest)
 }

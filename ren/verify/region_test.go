@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/reins/reins/ren/ball"
 	"github.com/reins/reins/ren/network"
 )
 
@@ -187,5 +188,53 @@ func TestDeepControllersNeverLeaveTheirRegion(t *testing.T) {
 	}
 	if certified < 5 {
 		t.Errorf("only %d loops were certified", certified)
+	}
+}
+
+func TestOffsetMovesTheEquilibrium(t *testing.T) {
+	f := sample[*Feedback](t, "roa", "pendulum.yaml")
+	f.Offset, f.Box = Vector{0, 0.02}, 0.3
+	requireAttraction(t, mustCertify(t, "roa", f, Options{}).Region, func(*rand.Rand) func([]float64) []float64 {
+		return func(x []float64) []float64 { return swing(x, torque(f, x)+1) }
+	})
+}
+
+// The tracker's reach must hold where its assumptions do, and should beat intervals.
+func TestTrackerEnclosesEveryLayer(t *testing.T) {
+	const noise = 0.02
+	rng := rand.New(rand.NewPCG(7, 7))
+	for _, activation := range []network.Activation{plainReLU, {Kind: network.Leaky, Alpha: 0.2, Beta: 1}, {Kind: network.Tanh}, {Kind: network.Sigmoid}} {
+		f := &Feedback{A: randomRows(rng, 2, 2, 1), Bu: randomRows(rng, 2, 1, 1), Controller: &network.Network{}}
+		for _, shape := range [][2]int{{8, 2}, {8, 8}, {8, 8}, {1, 8}} {
+			f.Controller.Layers = append(f.Controller.Layers,
+				network.Layer{W: randomRows(rng, shape[0], shape[1], 0.7).Dense(), B: randomRows(rng, 1, shape[0], 0.3)[0], Activation: activation})
+		}
+		first, rest := ball.From(f.Controller.Layers[0].W), f.operatingPoint(ball.Zeros(2, 1))
+		box := make([]float64, 8)
+		for i := range box {
+			box[i] = (0.2 + noise) * first.Pick(i).Frobenius()
+		}
+		wide, _ := f.controllerSectors(rest, box, nil)
+		narrow, _ := f.controllerSectors(rest, box, &tracker{
+			ofState: first, ofErrors: first.Scale(ball.Exact(noise)), envelope: ball.Identity(2).Scale(ball.Exact(0.2)),
+		})
+		if !(narrow[3].reach[0] < 0.75*wide[3].reach[0]) {
+			t.Errorf("%v: the reach is %v, and %v by intervals", activation, narrow[3].reach, wide[3].reach)
+		}
+		for range 1000 {
+			x, n := gaussian(rng, 2), gaussian(rng, 2)
+			resize(x, 0.2)
+			resize(n, noise)
+			floats.Add(x, n)
+			for k, layer := range f.Controller.Layers {
+				x = layer.Affine(x)
+				for i, v := range x {
+					if moved := math.Abs(v - rest.layers[k].At(i, 0).Mid); moved > narrow[k].reach[i]+1e-14 {
+						t.Fatalf("%v: neuron %d of layer %d moves by %v, past %v", activation, i, k, moved, narrow[k].reach[i])
+					}
+				}
+				activation.Apply(x, x)
+			}
+		}
 	}
 }

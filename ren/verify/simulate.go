@@ -169,11 +169,11 @@ func sampleGain(s simulator, bound float64, rng *rand.Rand) float64 {
 
 // growth runs from a random state with no input, and returns the factor per step
 // by which x'Px grew in the second half, measured over whole lifts.
-func (s simulator) growth(p mat.Symmetric, lift int, rng *rand.Rand) float64 {
+func (s simulator) growth(p mat.Symmetric, lift, steps int, rng *rand.Rand) float64 {
 	const size = 1e-2 // where tanh is nearly linear; ReLU has no scale
 	x, u := gaussian(rng, s.nx), make([]float64, s.nu)
 	state := mat.NewVecDense(s.nx, x)
-	half, total := horizon/2/lift+1, 0.0
+	half, total := steps/2/lift+1, 0.0
 	for k := range 2 * half {
 		if resize(x, size) == 0 {
 			return 0
@@ -192,21 +192,21 @@ func (s simulator) growth(p mat.Symmetric, lift int, rng *rand.Rand) float64 {
 }
 
 // sampleRate returns the fastest growth from several states.
-func sampleRate(s simulator, p mat.Symmetric, lift int, rng *rand.Rand) float64 {
+func sampleRate(s simulator, p mat.Symmetric, lift, steps int, rng *rand.Rand) float64 {
 	best := math.NaN()
 	for range 8 {
-		best = larger(best, s.growth(p, lift, rng))
+		best = larger(best, s.growth(p, lift, steps, rng))
 	}
 	return best
 }
 
-// firstGrowth returns the least parameter in [least, most] at which runs are
-// seen to grow, or infinity.
-func firstGrowth(at func(float64) simulator, least, most float64, rng *rand.Rand) float64 {
+// firstGrowth returns the least parameter in [least, most] at which runs of so many
+// steps are seen to grow, or infinity.
+func firstGrowth(at func(float64) simulator, least, most float64, steps int, rng *rand.Rand) float64 {
 	grows := func(value float64) bool {
-		const clearly = 1.02 // a factor of 50 over the measured half of a run
+		clearly := math.Pow(50, 2/float64(steps)) // over the measured half of a run
 		s := at(value)
-		return sampleRate(s, mat.NewDiagDense(s.nx, slices.Repeat([]float64{1}, s.nx)), 10, rng) > clearly
+		return sampleRate(s, mat.NewDiagDense(s.nx, slices.Repeat([]float64{1}, s.nx)), 10, steps, rng) > clearly
 	}
 	for high := least; high <= most; high *= 2 {
 		if !grows(high) {

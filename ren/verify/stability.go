@@ -69,7 +69,7 @@ func Rate(ctx context.Context, session backends.Session, l *Loop, o Options) (*R
 	solver := o.solver(session)
 	r, witness, err := a.certify(ctx, solver, "rate", bisecting(ctx, solver, func(a loopAnalysis) bisection { return leastRate(a.decay, nil) }))
 	if witness != nil {
-		r.Sampled = sampleRate(a.simulator(a.stage), symmetricOf(witness["P"], len(l.A)), a.lift, o.random())
+		r.Sampled = sampleRate(a.simulator(a.stage), symmetricOf(witness["P"], len(l.A)), a.lift, horizon, o.random())
 	}
 	return r, err
 }
@@ -106,15 +106,20 @@ func Margin(ctx context.Context, session backends.Session, l *Loop, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	growing := sync.OnceValue(func() float64 {
-		return firstGrowth(func(alpha float64) simulator { return a.simulator(l.stage(alpha)) }, least, most, o.random())
-	})
+	at := func(alpha float64) simulator { return a.simulator(l.stage(alpha)) }
+	growing := sync.OnceValue(func() float64 { return firstGrowth(at, least, most, horizon, o.random()) })
 	solver := o.solver(session)
 	r, witness, err := a.certify(ctx, solver, "margin", bisecting(ctx, solver, func(a loopAnalysis) bisection {
 		return bisection{program: a.margin, start: min(1, growing()), easiest: least, hardest: min(most, growing())}
 	}))
-	if witness != nil {
-		r.Sampled = growing()
+	if witness == nil {
+		return r, err
+	}
+	r.Sampled = growing()
+	if r.Certified && r.Sampled <= most { // negated, as here the least is the best
+		r.Sampled = -at(1).overLongerRuns(-r.Bound, func(steps int) float64 {
+			return -min(growing(), firstGrowth(at, r.Bound, growing(), steps, o.random()))
+		})
 	}
 	return r, err
 }

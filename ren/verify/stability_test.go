@@ -180,3 +180,14 @@ func TestCancellationIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestSimulationKeepsUpWithASlowLoop(t *testing.T) {
+	// The pole is 0.998 while x > 0, so the gain is 500 and the margin 2.
+	l := &Loop{Activation: plainReLU, A: Matrix{{0.996}}, B1: Matrix{{0.002}}, B2: Matrix{{1}}, C1: Matrix{{1}}, C2: Matrix{{1}}}
+	if r := mustCertify(t, "gain", l, Options{}); !(r.Sampled > 475) {
+		t.Errorf("a gain of only %v was simulated", r.Sampled)
+	}
+	if r := mustCertify(t, "margin", l, Options{}); !(r.Sampled < 2.4) {
+		t.Errorf("growth was seen only at %v", r.Sampled)
+	}
+}
