@@ -57,7 +57,7 @@ func TestOpenCanBeCancelled(t *testing.T) {
 
 func TestFailedSolveReplacesTheProcess(t *testing.T) {
 	plugin := launch(t, role("actor"))
-	session, bystander := open(t, plugin), open(t, plugin)
+	session, bystander := backendtest.Open(t, plugin), backendtest.Open(t, plugin)
 	for name, want := range map[string]string{
 		"panic":                  `died with exit status 2; its last words were "panic: on purpose"`,
 		"exit":                   "died with exit status 3",
@@ -95,7 +95,7 @@ func impatient(t *testing.T, cooperative bool) (plugin *Plugin, session backends
 			break
 		}
 	}
-	session = open(t, plugin)
+	session = backendtest.Open(t, plugin)
 	return plugin, session, pid(t, session)
 }
 
@@ -139,7 +139,7 @@ func TestClosingAStoppedPlugin(t *testing.T) {
 
 func TestDeathBetweenSolvesCostsNone(t *testing.T) {
 	plugin := launch(t, role("actor"))
-	session := open(t, plugin)
+	session := backendtest.Open(t, plugin)
 	if err := syscall.Kill(pid(t, session), syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +152,7 @@ func TestNoiseAfterTheHandshakeIsHarmless(t *testing.T) {
 	command := role("actor")
 	command.Output = &output
 	plugin := Launch(command)
-	session := open(t, plugin)
+	session := backendtest.Open(t, plugin)
 	perform(t, session, script("noise"))
 	perform(t, session, script("noise"))
 	_ = plugin.Close()
@@ -172,7 +172,7 @@ func TestSocketIsPrivateAndThenGone(t *testing.T) {
 	}
 	t.Setenv("TMPDIR", long)
 
-	pid(t, open(t, launch(t, shell(`ls -ld "$PLUGIN_UNIX_SOCKET_DIR" >"$TMPDIR/listing"; exec "$0" actor`))))
+	pid(t, backendtest.Open(t, launch(t, shell(`ls -ld "$PLUGIN_UNIX_SOCKET_DIR" >"$TMPDIR/listing"; exec "$0" actor`))))
 	text, _ := os.ReadFile(filepath.Join(long, "listing"))
 	listing := strings.Fields(string(text))
 	if len(listing) == 0 || !strings.HasPrefix(listing[0], "drwx------") {

@@ -108,16 +108,6 @@ func launch(t testing.TB, command Command) *Plugin {
 	return plugin
 }
 
-func open(t testing.TB, backend backends.Backend) backends.Session {
-	t.Helper()
-	session, err := backend.Open(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = session.Close() })
-	return session
-}
-
 func perform(t testing.TB, session backends.Session, p *conic.Problem) *conic.Solution {
 	t.Helper()
 	solution, err := session.Solve(t.Context(), p, backends.Options{})

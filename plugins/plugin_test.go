@@ -65,7 +65,7 @@ func TestThirdPartyExample(t *testing.T) {
 
 func TestIsolationChangesNoBit(t *testing.T) {
 	native := Builtin{Name: "native"}
-	inside, outside := open(t, native), open(t, launchBuiltin(t, native))
+	inside, outside := backendtest.Open(t, native), backendtest.Open(t, launchBuiltin(t, native))
 	if inside.Features() != outside.Features() {
 		t.Errorf("the features are %+v, want %+v", outside.Features(), inside.Features())
 	}
@@ -80,10 +80,10 @@ func TestIsolationChangesNoBit(t *testing.T) {
 
 func TestSessionsShareOneProcess(t *testing.T) {
 	plugin := launch(t, role("actor"))
-	want := pid(t, open(t, plugin))
+	want := pid(t, backendtest.Open(t, plugin))
 	var group sync.WaitGroup
 	for i := range 32 {
-		session := open(t, plugin)
+		session := backendtest.Open(t, plugin)
 		group.Go(func() {
 			for j := range 20 {
 				p := &conic.Problem{Q: slices.Repeat([]float64{float64(i)}, 500*j), Names: conic.Names{Problem: "sum"}}
@@ -101,7 +101,7 @@ func TestLargeProblemAndSolution(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it moves 200 MB")
 	}
-	session := open(t, launch(t, role("actor")))
+	session := backendtest.Open(t, launch(t, role("actor")))
 	const count = 200 << 20 / 8
 	p := &conic.Problem{Q: make([]float64, count), Names: conic.Names{Problem: "sum"}}
 	p.Q[0], p.Q[count/2], p.Q[count-1] = 1, 2, 4
@@ -116,7 +116,7 @@ func TestLargeProblemAndSolution(t *testing.T) {
 }
 
 func TestCancellingReturnsTheBestIterate(t *testing.T) {
-	session := open(t, launch(t, role("actor")))
+	session := backendtest.Open(t, launch(t, role("actor")))
 	before := pid(t, session)
 	ctx, cancel := context.WithCancel(t.Context())
 	s, err := session.Solve(ctx, script("wait"), backends.Options{Log: onLog(cancel)})
@@ -134,7 +134,7 @@ func TestCancellingReturnsTheBestIterate(t *testing.T) {
 
 // A cancellation that comes as a solve ends must not reach the next one.
 func TestLateCancellation(t *testing.T) {
-	session := open(t, launchBuiltin(t, Builtin{Name: "native"}))
+	session := backendtest.Open(t, launchBuiltin(t, Builtin{Name: "native"}))
 	c := backendtest.Feasible(1, backendtest.Shape{Variables: 3, Inequalities: 6})
 	for delay := range time.Duration(200) {
 		ctx, cancel := context.WithTimeout(t.Context(), delay*2*time.Microsecond)
@@ -150,7 +150,7 @@ func TestLateCancellation(t *testing.T) {
 }
 
 func TestErrorsKeepTheirKindAndTheProcess(t *testing.T) {
-	session := open(t, launch(t, role("actor")))
+	session := backendtest.Open(t, launch(t, role("actor")))
 	before := pid(t, session)
 	_, err := session.Solve(t.Context(), script("refuse"), backends.Options{})
 	if !errors.Is(err, errors.ErrUnsupported) || errors.Is(err, backends.ErrFailed) || !strings.HasPrefix(err.Error(), "not for me") {
@@ -184,7 +184,7 @@ func TestWithoutServeIfChild(t *testing.T) {
 
 func TestClosedPluginStaysClosed(t *testing.T) {
 	plugin := Launch(role("actor"))
-	session := open(t, plugin)
+	session := backendtest.Open(t, plugin)
 	if err := errors.Join(plugin.Close(), plugin.Close()); err != nil {
 		t.Error(err)
 	}
@@ -195,7 +195,7 @@ func TestClosedPluginStaysClosed(t *testing.T) {
 func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
 		plugin := Launch(role("actor"))
-		perform(b, open(b, plugin), script(""))
+		perform(b, backendtest.Open(b, plugin), script(""))
 		b.StopTimer()
 		_ = plugin.Close()
 		b.StartTimer()
@@ -204,7 +204,7 @@ func BenchmarkStart(b *testing.B) {
 
 func BenchmarkOpen(b *testing.B) {
 	plugin := launch(b, role("actor"))
-	open(b, plugin)
+	backendtest.Open(b, plugin)
 	for b.Loop() {
 		if _, err := backends.Probe(b.Context(), plugin); err != nil {
 			b.Fatal(err)
@@ -214,7 +214,7 @@ func BenchmarkOpen(b *testing.B) {
 
 // BenchmarkSolve times the boundary alone: the backend does nothing.
 func BenchmarkSolve(b *testing.B) {
-	session := open(b, launch(b, role("actor")))
+	session := backendtest.Open(b, launch(b, role("actor")))
 	blocks := slices.Repeat([]conic.Block{{Order: 10, Terms: make([]conic.Term, 200)}}, 20)
 	for _, c := range []struct {
 		name    string

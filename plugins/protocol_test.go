@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/plugins/internal/wire"
 )
@@ -74,7 +75,7 @@ func TestStoredSample(t *testing.T) {
 	requireOptimal(unpacker(replies[2:]).Solution(replies[1].GetSolution(), p))
 
 	// Today's plugin answers the stored requests.
-	link := open(t, launchBuiltin(t, Builtin{Name: "native"})).(*session).link
+	link := backendtest.Open(t, launchBuiltin(t, Builtin{Name: "native"})).(*session).link
 	for _, request := range requests {
 		if err := link.stream.Send(request); err != nil {
 			t.Fatal(err)

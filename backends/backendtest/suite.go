@@ -30,16 +30,16 @@ func Run(t *testing.T, backend backends.Backend, config Config) {
 	pristine := Cases()
 	for i, c := range Cases() {
 		t.Run(c.Name, func(t *testing.T) {
-			_, err := config.Solve(t.Context(), open(t, backend), c)
+			_, err := config.Solve(t.Context(), Open(t, backend), c)
 			report(t, err)
 			if !reflect.DeepEqual(c.Problem, pristine[i].Problem) {
 				t.Error("the backend modified the problem")
 			}
 		})
 	}
-	t.Run("session/reuse", func(t *testing.T) { report(t, config.reuse(t.Context(), open(t, backend), 0)) })
+	t.Run("session/reuse", func(t *testing.T) { report(t, config.reuse(t.Context(), Open(t, backend), 0)) })
 	t.Run("session/concurrency", func(t *testing.T) { config.testConcurrency(t, backend) })
-	t.Run("session/stopping early", func(t *testing.T) { config.testStoppingEarly(t, open(t, backend)) })
+	t.Run("session/stopping early", func(t *testing.T) { config.testStoppingEarly(t, Open(t, backend)) })
 }
 
 // Solve solves c on session, and returns an error unless the host upholds the
@@ -78,7 +78,8 @@ func Agree(t testing.TB, p *conic.Problem, candidates ...backends.Named) *backen
 	return comparison
 }
 
-func open(t *testing.T, backend backends.Backend) backends.Session {
+// Open returns a session that closes with the test.
+func Open(t testing.TB, backend backends.Backend) backends.Session {
 	t.Helper()
 	session, err := backend.Open(t.Context())
 	if err != nil {
@@ -129,7 +130,7 @@ func (config Config) reuse(ctx context.Context, session backends.Session, seed u
 func (config Config) testConcurrency(t *testing.T, backend backends.Backend) {
 	var group sync.WaitGroup
 	for seed := range uint64(3) {
-		session := open(t, backend)
+		session := Open(t, backend)
 		group.Go(func() { report(t, config.reuse(t.Context(), session, seed)) })
 	}
 	group.Wait()

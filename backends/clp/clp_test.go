@@ -43,7 +43,7 @@ func TestCorpus(t *testing.T) {
 // unbounded or badly scaled QPs, a dual simplex that calls feasible problems
 // infeasible or leaves free variables at 1e10, and missing rays.
 func TestDrawnProblems(t *testing.T) {
-	session := formattest.Open(t, Backend{})
+	session := backendtest.Open(t, Backend{})
 	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		n := 2 + random.IntN(25)
@@ -108,7 +108,7 @@ func TestTraps(t *testing.T) {
 
 // On these CLP would abort, or report an optimum.
 func TestBadNumbersNeverReachCLP(t *testing.T) {
-	session := formattest.Open(t, Backend{})
+	session := backendtest.Open(t, Backend{})
 	for name, spoil := range map[string]func(*conic.Problem){
 		"NaN cost":        func(p *conic.Problem) { p.Q[0] = math.NaN() },
 		"huge cost":       func(p *conic.Problem) { p.Q[0] = 1e25 },
@@ -129,7 +129,7 @@ func TestBadNumbersNeverReachCLP(t *testing.T) {
 
 func TestResolveStartsFromTheLastBasis(t *testing.T) {
 	p := backendtest.Feasible(1, backendtest.Shape{Variables: 60, Equalities: 10, Inequalities: 150}).Problem
-	session := formattest.Open(t, Backend{})
+	session := backendtest.Open(t, Backend{})
 	for round := range 4 {
 		warm, err := backends.Solve(t.Context(), session, p, backends.Options{})
 		if err != nil {
@@ -159,7 +159,7 @@ func TestCancellation(t *testing.T) {
 	during, release := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer release()
 	for ctx, log := range map[context.Context]io.Writer{between: cancelAtFirstLine(cancel), during: nil} {
-		r, err := backends.Solve(ctx, formattest.Open(t, Backend{}), p, backends.Options{Log: log})
+		r, err := backends.Solve(ctx, backendtest.Open(t, Backend{}), p, backends.Options{Log: log})
 		if err != nil || r.Stop != conic.StopCancelled && !r.Status.Answered() {
 			t.Errorf("got %+v, %v", r, err)
 		}

@@ -99,7 +99,7 @@ func TestBackendWritesMPS(t *testing.T) {
 		t.Fatal(err)
 	}
 	formattest.Expect(t, ipm.Backend{}, back, formattest.Optimal(c.Objective))
-	if _, err := backends.Solve(t.Context(), formattest.Open(t, backend), mixed().Problem, backends.Options{}); !errors.Is(err, errors.ErrUnsupported) {
+	if _, err := backends.Solve(t.Context(), backendtest.Open(t, backend), mixed().Problem, backends.Options{}); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("an SDP as MPS: got %v", err)
 	}
 	if _, err := (Backend{Format: "lp"}).Open(t.Context()); err == nil {

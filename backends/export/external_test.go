@@ -114,7 +114,7 @@ func script(t *testing.T, body string) string {
 func TestFaultyPrograms(t *testing.T) {
 	p := parse(t, "2;1;2;1 4"+hyperbola)
 	solve := func(ctx context.Context, backend backends.Backend, o backends.Options) (*backends.Result, error) {
-		return backends.Solve(ctx, formattest.Open(t, backend), p, o)
+		return backends.Solve(ctx, backendtest.Open(t, backend), p, o)
 	}
 	for backend, want := range map[backends.Backend]string{
 		CSDP{script(t, "echo bad input; exit 206")}: `exit status 206; its last words were "bad input"`,
@@ -143,7 +143,7 @@ func TestFaultyPrograms(t *testing.T) {
 }
 
 func TestCorpus(t *testing.T) {
-	chosen := " theta1.dat-s control1.dat-s truss1.dat-s infp1.dat-s infd1.dat-s afiro.mps adlittle.mps kb2.mps galenet.mps HS51.QPS "
+	chosen := " theta1.dat-s control1.dat-s truss1.dat-s infp1.dat-s infd1.dat-s afiro.mps adlittle.mps kb2.mps galenet.mps HS51.QPS GENHS28.QPS "
 	references := append(formattest.Corpus(t, "sdplib"), formattest.Corpus(t, "lpqp")...)
 	eachProgram(t, func(t *testing.T, backend backends.Backend) {
 		for _, want := range references {

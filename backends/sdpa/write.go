@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// MaxDenseValues is the most numbers that a dense file is written with.
-const MaxDenseValues = 200_000_000
+// maxDenseValues is the most numbers that a dense file is written with.
+const maxDenseValues = 200_000_000
 
 // Write writes the sparse format in the spelling that every solver reads: the
 // upper triangle, no duplicates, c on one line, and numbers that parse back exactly.
@@ -33,8 +33,8 @@ func (f *Form) WriteDense(w io.Writer) error {
 	for _, size := range f.sizes {
 		values += float64(len(f.written)+1) * float64(blockValues(size))
 	}
-	if values > MaxDenseValues {
-		return fmt.Errorf("a dense SDPA file would hold %.3g numbers, and the limit is %.3g; write .dat-s", values, float64(MaxDenseValues))
+	if values > maxDenseValues {
+		return fmt.Errorf("a dense SDPA file would hold %.3g numbers, and the limit is %.3g; write .dat-s", values, float64(maxDenseValues))
 	}
 	out := f.header(w)
 	for k := range len(f.written) + 1 {

@@ -91,8 +91,8 @@ func (p *Page) Table(t *Table) {
 	p.body.WriteString("</table></div>\n")
 }
 
-// WriteHTML writes the page.
-func (p *Page) WriteHTML(w io.Writer) error {
+// writeHTML writes the page.
+func (p *Page) writeHTML(w io.Writer) error {
 	_, err := fmt.Fprintf(w, `<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -112,7 +112,7 @@ func (p *Page) WriteHTML(w io.Writer) error {
 }
 
 // Save creates or atomically replaces an HTML file.
-func (p *Page) Save(path string) error { return files.Write(path, p.WriteHTML) }
+func (p *Page) Save(path string) error { return files.Write(path, p.writeHTML) }
 
 // escape makes text safe in HTML and in XML, which has no way to write most
 // control characters.

@@ -40,14 +40,14 @@ type Plot struct {
 	Series []Series
 }
 
-// WriteSVG writes the plot as an SVG document.
-func (p Plot) WriteSVG(w io.Writer) error {
+// writeSVG writes the plot as an SVG document.
+func (p Plot) writeSVG(w io.Writer) error {
 	_, err := io.WriteString(w, p.svg(fileWidth))
 	return err
 }
 
 // SaveSVG creates or atomically replaces an SVG file.
-func (p Plot) SaveSVG(path string) error { return files.Write(path, p.WriteSVG) }
+func (p Plot) SaveSVG(path string) error { return files.Write(path, p.writeSVG) }
 
 // canvas is a plot being drawn.
 type canvas struct {

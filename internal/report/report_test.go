@@ -35,7 +35,7 @@ func TestNamesStayText(t *testing.T) {
 	const name = `</svg><script>"a"&'b'`
 	plot := Plot{Title: name, XLabel: name, YLabel: name, XNames: []string{name}, Series: []Series{{Name: name + "\x00\xff", Y: []float64{1, 2}}}}
 	var svg, html strings.Builder
-	if err := plot.WriteSVG(&svg); err != nil {
+	if err := plot.writeSVG(&svg); err != nil {
 		t.Fatal(err)
 	}
 	if got := strings.Count(texts(t, svg.String()), name); got != 6 {
@@ -50,7 +50,7 @@ func TestNamesStayText(t *testing.T) {
 	page.Figures(Figure{name, name})
 	page.Table(table)
 	page.Plots(plot, plot)
-	if err := page.WriteHTML(&html); err != nil || strings.Contains(html.String(), "<script") {
+	if err := page.writeHTML(&html); err != nil || strings.Contains(html.String(), "<script") {
 		t.Errorf("error %v, page\n%s", err, html.String())
 	}
 }
@@ -138,7 +138,7 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 	table.AddNumbers(-0.1, 1e6, math.NaN(), math.Pi)
 	table.Add(Text("-1+2"), Text(`x;"=y`), Text("\t+z"), Number(-3))
 	var out strings.Builder
-	if err := table.WriteCSV(&out); err != nil {
+	if err := table.writeCSV(&out); err != nil {
 		t.Fatal(err)
 	}
 	got, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()

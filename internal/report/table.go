@@ -45,9 +45,9 @@ func (t *Table) AddNumbers(values ...float64) {
 	t.rows = append(t.rows, cells)
 }
 
-// WriteCSV writes the table. Numbers read back exactly, and one that is NaN or
+// writeCSV writes the table. Numbers read back exactly, and one that is NaN or
 // infinite leaves its field empty.
-func (t *Table) WriteCSV(w io.Writer) error {
+func (t *Table) writeCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	var fields []string
 	for _, name := range t.columns {
@@ -70,7 +70,7 @@ func (t *Table) WriteCSV(w io.Writer) error {
 }
 
 // SaveCSV creates or atomically replaces a CSV file.
-func (t *Table) SaveCSV(path string) error { return files.Write(path, t.WriteCSV) }
+func (t *Table) SaveCSV(path string) error { return files.Write(path, t.writeCSV) }
 
 func (c Cell) whole() bool { return c.number == math.Trunc(c.number) && math.Abs(c.number) < 1e9 }
 

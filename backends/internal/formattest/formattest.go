@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
 )
 
@@ -47,21 +48,10 @@ func Corpus(t *testing.T, folder string) (references []Reference) {
 	return references
 }
 
-// Open returns a session that closes with the test.
-func Open(t testing.TB, backend backends.Backend) backends.Session {
-	t.Helper()
-	session, err := backend.Open(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = session.Close() })
-	return session
-}
-
 // Solve solves p on a new session.
 func Solve(t testing.TB, backend backends.Backend, p *conic.Problem) *backends.Result {
 	t.Helper()
-	result, err := backends.Solve(t.Context(), Open(t, backend), p, backends.Options{})
+	result, err := backends.Solve(t.Context(), backendtest.Open(t, backend), p, backends.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,8 +18,8 @@ import (
 
 // The limits on a file.
 const (
-	MaxLineBytes = 256 << 20
-	MaxLines     = 200_000_000
+	maxLineBytes = 256 << 20
+	maxLines     = 200_000_000
 )
 
 // Lines reads text line by line.
@@ -33,7 +33,7 @@ type Lines struct {
 func NewLines(r io.Reader) *Lines {
 	const chunk = 64 << 10
 	scanner := bufio.NewScanner(files.Text(bufio.NewReaderSize(r, chunk)))
-	scanner.Buffer(make([]byte, chunk), MaxLineBytes)
+	scanner.Buffer(make([]byte, chunk), maxLineBytes)
 	return &Lines{scanner: scanner}
 }
 
@@ -45,8 +45,8 @@ func (l *Lines) Next() ([]byte, bool) {
 	}
 	l.Number++
 	line := l.scanner.Bytes()
-	if l.Number > MaxLines {
-		l.refusal = Errorf(l.Number, "the file passes the limit of %d lines", MaxLines)
+	if l.Number > maxLines {
+		l.refusal = Errorf(l.Number, "the file passes the limit of %d lines", maxLines)
 	} else if at := bytes.IndexByte(line, '\r'); at >= 0 && len(bytes.TrimSpace(line[at:])) > 0 {
 		l.refusal = Errorf(l.Number, "lines end in CR alone; save the file with LF or CRLF")
 	}
@@ -57,7 +57,7 @@ func (l *Lines) Next() ([]byte, bool) {
 func (l *Lines) Err() error {
 	err := l.scanner.Err()
 	if errors.Is(err, bufio.ErrTooLong) {
-		return Errorf(l.Number+1, "longer than the limit of %d MiB", MaxLineBytes>>20)
+		return Errorf(l.Number+1, "longer than the limit of %d MiB", maxLineBytes>>20)
 	}
 	return cmp.Or(err, l.refusal)
 }
