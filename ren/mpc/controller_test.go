@@ -49,6 +49,7 @@ func TestEveryStepIsCertified(t *testing.T) {
 }
 
 func TestLoopKeepsLimitsAndFollowsAMovingReference(t *testing.T) {
+	skipIfShort(t)
 	task := loadTask(t, "balance.yaml")
 	task.X0, task.Input.Weight, task.State.Reference = []float64{0, 0}, diagonal(1e-4), nil
 	for k := range 60 {
@@ -106,6 +107,7 @@ func TestOutputFeedbackLeavesNoOffset(t *testing.T) {
 }
 
 func TestMemoryDoesNotGrow(t *testing.T) {
+	skipIfShort(t)
 	c, d := newController(t, outputTask(), Options{}), newDice(1)
 	liveAfter := func(steps int) uint64 {
 		for range steps {

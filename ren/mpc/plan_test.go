@@ -105,6 +105,7 @@ func TestLocalSolvesConvexTasksExactly(t *testing.T) {
 }
 
 func TestNormsMakeRelaxation24ALinearProgram(t *testing.T) {
+	skipIfShort(t)
 	for norm, class := range map[Norm]conic.Class{Quadratic: conic.QP, OneNorm: conic.LP, MaxNorm: conic.LP} {
 		task := loadTask(t, "settle.yaml")
 		task.Norm = norm
@@ -162,6 +163,7 @@ func TestMissingLimits(t *testing.T) {
 }
 
 func TestLongUnstableHorizon(t *testing.T) {
+	skipIfShort(t)
 	task := loadTask(t, "balance.yaml")
 	task.Horizon = 400
 	r := mustPlan(t, task, Options{Gap: 0.01, Session: openSession(t)})
@@ -171,9 +173,7 @@ func TestLongUnstableHorizon(t *testing.T) {
 }
 
 func TestSwingUpIsFoundAndBounded(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	skipIfShort(t)
 	task := loadTask(t, "swing.yaml")
 	task.X0 = []float64{0.5, -1}
 	r := mustPlan(t, task, Options{Gap: 0.22, TimeLimit: time.Hour})
@@ -183,6 +183,7 @@ func TestSwingUpIsFoundAndBounded(t *testing.T) {
 }
 
 func TestCancelledPlanIsStillValid(t *testing.T) {
+	skipIfShort(t)
 	task := loadTask(t, "swing.yaml")
 	for _, method := range Methods() {
 		for stopAt := range 4 {

@@ -24,6 +24,13 @@ func openSession(t testing.TB) backends.Session {
 	return session
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 func loadTask(t testing.TB, name string) *Task {
 	t.Helper()
 	task, err := LoadTask("../../testdata/control/" + name)

@@ -29,7 +29,7 @@ var randomTasks = flag.Int("tasks", 20, "number of random tasks in each property
 func eachRandomTask(t *testing.T, test func(t *testing.T, task *Task, d dice)) {
 	n := *randomTasks
 	if testing.Short() {
-		n /= 4
+		n /= 10
 	}
 	for seed := range n {
 		d, act := newDice(seed), activations()[seed%len(activations())]
@@ -219,6 +219,7 @@ func bySigns(t *testing.T, task *Task) float64 {
 }
 
 func TestCertifiedMatchesEverySignPattern(t *testing.T) {
+	skipIfShort(t)
 	for seed := range 8 {
 		d := newDice(seed)
 		task := &Task{
@@ -247,6 +248,7 @@ func (s tampering) Solve(ctx context.Context, p *conic.Problem, o backends.Optio
 }
 
 func TestBoundsSurviveALyingBackend(t *testing.T) {
+	skipIfShort(t)
 	d := newDice(1)
 	lies := map[string]func(*conic.Solution){
 		"infeasible": func(s *conic.Solution) { s.Claim = conic.Infeasible },
