@@ -24,7 +24,10 @@ type clock struct {
 	// the time. A column called T might be a temperature.
 	certain bool
 	values  []float64 // NaN where a cell holds no time
-	origin  time.Time // of dates, which would lose digits as seconds since 1970
+
+	// The first and the last date so far. As seconds since 1970 they would lose digits.
+	origin, latest time.Time
+	dated          bool
 }
 
 // clocks returns the columns that could give the step, likeliest first.
@@ -44,7 +47,7 @@ func (t *table) clocks(used []int) []*clock {
 		switch {
 		case name == "t" || word == "time" || word == "timestamp" || word == "datetime":
 			certain = append(certain, &clock{column: j, certain: true})
-		case word == "t" || word == "ts" || word == "dt" || word == "seconds":
+		case word == "t" || word == "ts" || word == "dt" || word == "seconds" || word == "date":
 			possible = append(possible, &clock{column: j})
 		}
 	}
@@ -53,23 +56,46 @@ func (t *table) clocks(used []int) []*clock {
 
 // add appends the time in a cell: a number, or a date or time of day in seconds.
 func (c *clock) add(text string) {
-	value := math.NaN()
-	if strings.Contains(text, ":") {
-		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", time.TimeOnly} {
-			if date, err := time.Parse(layout, text); err == nil {
-				if c.origin.IsZero() {
-					c.origin = date
-				}
-				value = date.Sub(c.origin).Seconds()
-				break
-			}
-		}
-	} else if text != "" {
-		if x, ok := parseNumber(text); ok {
-			value = x
-		}
+	value, ok := parseNumber(text)
+	if !ok {
+		value = c.seconds(text)
 	}
 	c.values = append(c.values, value)
+}
+
+// seconds returns the time from the first date in the column to this one, or NaN.
+// Of a date that is not ISO only the time of day counts, since nothing says
+// whether 03/04 is in March or April.
+func (c *clock) seconds(text string) float64 {
+	date, ok := parseTime(text, time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", time.DateOnly)
+	if !ok {
+		colon := strings.IndexByte(text, ':')
+		if colon < 0 {
+			return math.NaN()
+		}
+		timeOfDay := text[strings.LastIndexByte(text[:colon], ' ')+1:]
+		if date, ok = parseTime(timeOfDay, time.TimeOnly, "15:04", "3:04:05 PM", "3:04 PM"); !ok {
+			return math.NaN()
+		}
+		const day = 24 * time.Hour
+		if c.dated { // the nearest day, so that a run may pass midnight
+			date = date.Add(c.latest.Sub(date).Round(day))
+		}
+	}
+	if !c.dated {
+		c.origin, c.dated = date, true
+	}
+	c.latest = date
+	return date.Sub(c.origin).Seconds()
+}
+
+func parseTime(text string, layouts ...string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date, true
+		}
+	}
+	return time.Time{}, false
 }
 
 // step returns the step that the column gives, or 0 if it turns out to give none.

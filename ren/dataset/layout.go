@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -88,6 +87,9 @@ func parseTable(text []byte, wanted []string) (*table, error) {
 		return nil, errors.New("found no table with at least two columns of numbers, separated by commas, semicolons, tabs or spaces")
 	}
 	best.findHeader(bestRows, wanted)
+	for j, name := range best.header {
+		best.header[j] = strings.ToValidUTF8(name, "\uFFFD") // as a model file will hold it
+	}
 	if n := len(best.header); n > 0 && best.width > n && best.numeric[n] {
 		return nil, fmt.Errorf("the header has %d names, but the rows have %d values; name every column, and do not use a comma both within and between numbers", n, best.width)
 	}
@@ -209,50 +211,4 @@ func cell(row []string, j int) string {
 		return row[j]
 	}
 	return ""
-}
-
-// matchName returns the columns called name, ignoring case if none is so exactly.
-func matchName(header []string, name string) []int {
-	var exact, folded []int
-	for j, h := range header {
-		if h == name {
-			exact = append(exact, j)
-		} else if strings.EqualFold(h, name) {
-			folded = append(folded, j)
-		}
-	}
-	if exact != nil {
-		return exact
-	}
-	return folded
-}
-
-// column returns the position of the column with the given name or position.
-func (t *table) column(name string) (int, error) {
-	name = strings.TrimSpace(name)
-	found := matchName(t.header, name)
-	position, err := strconv.Atoi(name)
-	width := max(t.width, len(t.header))
-	switch {
-	case name == "":
-		return 0, errors.New("a column's name is empty")
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return 0, fmt.Errorf("columns %d and %d are both called %q; choose one by position", found[0], found[1], name)
-	case err == nil && position >= 0 && position < width:
-		return position, nil
-	case err == nil || t.header == nil:
-		return 0, fmt.Errorf("no column %q; by position the columns are 0 to %d", name, width-1)
-	}
-	const shown = 30
-	return 0, fmt.Errorf("no column %q; the header has %.40q", name, t.header[:min(len(t.header), shown)])
-}
-
-// name returns what column j is called in models and messages.
-func (t *table) name(j int) string {
-	if name := cell(t.header, j); name != "" && len(matchName(t.header, name)) == 1 {
-		return name
-	}
-	return strconv.Itoa(j)
 }
