@@ -72,7 +72,7 @@ Ctrl-C or --time-limit saves the best model so far. Without them, the same data 
 	flags.StringVar((*string)(&o.Guarantee), "guarantee", "auto", "auto, wellposed, nonexpansive, contracting, lipschitz, passive or qsr")
 	flags.Float64Var(&o.Rate, "rate", 0, "bound on the factor by which two runs move apart in a step (default 0.999 for contracting)")
 	flags.Float64Var(&o.Gain, "gain", 0, "bound for lipschitz, in the data's units (default: from the best linear model)")
-	flags.StringVar(&f.supply, "supply", "", "YAML or JSON `file` with the matrices Q, S and R, for qsr")
+	flags.StringVar(&f.supply, "supply", "", "YAML or JSON `file` with the matrices Q, S and R, for qsr (default: a bound on the gain between standardised signals)")
 	flags.StringVar((*string)(&o.Loss), "loss", "", "one-step or free-run (default: free-run wherever the records are long enough)")
 	flags.IntVar(&o.Segment, "segment", 0, "longest simulation in the free-run loss, in samples (default: as long as can be followed, up to 1024)")
 	flags.Float64Var(&o.Decay, "decay", 1, "factor on the weight decay: more gives plans that are easier to certify, and a looser fit")
@@ -92,8 +92,6 @@ func (f *trainFlags) parse() (err error) {
 		return errors.New("--time-limit must be positive")
 	case len(f.selection.States) == 0 && o.Order == 0:
 		return errors.New("--output needs --order, the number of states")
-	case o.Guarantee == train.QSR && f.supply == "":
-		return errors.New("--guarantee qsr needs --supply")
 	}
 	if o.Guarantee == train.Auto && f.supply != "" {
 		o.Guarantee = train.QSR
@@ -218,12 +216,18 @@ func newTrainResult(path string, data *dataset.Data, fit *train.Result, took tim
 
 func (r trainResult) summarize(w io.Writer) {
 	d := r.data
-	fmt.Fprintf(w, "data\t%s to %s: %d samples in %s, step %g\n", strings.Join(d.Inputs, ", "),
+	fmt.Fprintf(w, "data\t%s to %s: %d samples in %s, step %g", strings.Join(d.Inputs, ", "),
 		strings.Join(slices.Concat(d.States, d.Outputs), ", "), d.Len(), countOf(len(d.Records), "record"), r.Step)
-	fmt.Fprintf(w, "model\t%s, %s, %s Wv\n", countOf(r.Order, "state"), countOf(r.Hidden, r.Activation+" neuron"), r.Structure)
+	if d.H == 0 {
+		fmt.Fprint(w, " (no times were found; see --time and --step)")
+	}
+	fmt.Fprintf(w, "\nmodel\t%s, %s, %s Wv\n", countOf(r.Order, "state"), countOf(r.Hidden, r.Activation+" neuron"), r.Structure)
 	fmt.Fprintf(w, "guarantee\t%s", r.Guarantee)
 	if g := r.guarantee; g != nil && g.Name == string(train.Lipschitz) {
 		fmt.Fprintf(w, ", gain at most %.6g", math.Sqrt(g.R.At(0, 0)))
+	}
+	if g := r.guarantee; g != nil && g.Name == string(train.QSR) {
+		fmt.Fprint(w, ", with the Q, S and R in the model file")
 	}
 	if g := r.guarantee; g != nil && g.Rate != 1 {
 		fmt.Fprintf(w, ", ρ = %g", g.Rate)

@@ -153,10 +153,16 @@ func (c *candidate) states() dense.Matrix {
 	if !c.problem.freeRun {
 		return c.problem.x
 	}
+	features := c.run(context.Background()).features
+	return features.Slice(0, features.Rows, c.class.Neurons, c.class.Neurons+c.class.States)
+}
+
+// run evaluates the best point on the candidate's problem.
+func (c *candidate) run(ctx context.Context) evaluation {
 	o := c.objective(c.problem)
 	e := o.newEvaluation()
-	o.evaluate(context.Background(), &e, c.best)
-	return e.features.Slice(0, e.features.Rows, c.class.Neurons, c.class.Neurons+c.class.States)
+	o.evaluate(ctx, &e, c.best)
+	return e
 }
 
 // polish takes a few more steps from point, on a problem that holds nothing out,

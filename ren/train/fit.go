@@ -132,9 +132,7 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 		t.problem = freeRunProblem(s, t.segment)
 		t.problem.change = t.linear.change
 	}
-	t.guarantee = o.demanded(len(t.scaling.y.mean), len(d.Inputs), func() float64 {
-		return 2 * t.linear.gain(t.scaling, longestSegment)
-	})
+	t.guarantee = t.demanded()
 	return t, nil
 }
 
@@ -143,7 +141,7 @@ func newTrainer(ctx context.Context, d *dataset.Data, o Options) (*trainer, erro
 func (t *trainer) sacrifice(ctx context.Context, winner *candidate, plan schedule) float64 {
 	k := winner.kind
 	k.class.Guarantee = nil
-	plan.restarts, plan.finalSteps, plan.wideSteps = 1, plan.finalSteps/4, 0
+	plan.restarts, plan.finalSteps, plan.growthSteps, plan.wideSteps = 1, plan.finalSteps/4, 0, 0
 	free, err := t.search(ctx, []kind{k}, plan)
 	if err != nil || ctx.Err() != nil {
 		return 0

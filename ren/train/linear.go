@@ -38,20 +38,22 @@ func (l linearModel) withNeurons(k kind, rng *rand.Rand) []float64 {
 	w.Slice(nz, w.Rows, nz, w.Cols).CopyFrom(l.weights)
 	for i := 0; i < nz && rng != nil; i++ {
 		direction := w.Row(i)[nz : w.Cols-1]
-		for j := range direction {
-			direction[j] = k.prior.spread * rng.NormFloat64() / math.Sqrt(float64(len(direction)))
-		}
-		if l.bends.Rows > 0 {
-			l.align(direction, k.prior.spread, rng)
-		}
+		l.orient(direction, k.prior.spread, rng)
 		w.Set(i, w.Cols-1, -dense.Dot(direction, l.visited.Row(rng.IntN(l.visited.Rows))))
 	}
 	return w.Data
 }
 
-// align turns a random direction most of the way to a random mixture of bends.
-func (l linearModel) align(direction []float64, length float64, rng *rand.Rand) {
+// orient draws a direction of about the given length, and turns it most of the
+// way to a random mixture of the bends, if there are any.
+func (l linearModel) orient(direction []float64, length float64, rng *rand.Rand) {
 	const mixed, kept = 8, 0.1
+	for j := range direction {
+		direction[j] = length * rng.NormFloat64() / math.Sqrt(float64(len(direction)))
+	}
+	if l.bends.Rows == 0 {
+		return
+	}
 	bend := make([]float64, len(direction))
 	for range mixed {
 		dense.Axpy(rng.NormFloat64(), l.bends.Row(rng.IntN(l.bends.Rows)), bend)

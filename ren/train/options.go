@@ -1,7 +1,6 @@
 package train
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -65,7 +64,8 @@ type Options struct {
 	// Gain is the Lipschitz bound, in the data's units. By default it is twice
 	// a bound on the gain of the best linear model.
 	Gain float64
-	// Q, S and R are the supply rate of QSR, in the data's units.
+	// Q, S and R are the supply rate of QSR, in the data's units. By default it
+	// bounds the gain as Lipschitz does, with each signal over its standard deviation.
 	Q, S, R mat.Matrix
 
 	Loss Loss
@@ -114,8 +114,8 @@ func (o Options) validate(d *dataset.Data) error {
 		return errors.New("the one-step loss needs measured states")
 	case o.Segment > 0 && o.Segment < validationShare:
 		return fmt.Errorf("a segment needs at least %d samples", validationShare)
-	case o.Guarantee == QSR && (o.Q == nil || o.S == nil || o.R == nil):
-		return errors.New("the qsr guarantee needs a supply rate: all of Q, S and R")
+	case hasSupply && (o.Q == nil || o.S == nil || o.R == nil):
+		return errors.New("a supply rate needs all of Q, S and R")
 	case hasSupply && o.Guarantee != QSR:
 		return errors.New("a supply rate goes only with the qsr guarantee")
 	case o.Gain != 0 && o.Guarantee != Lipschitz:
@@ -126,31 +126,4 @@ func (o Options) validate(d *dataset.Data) error {
 		return fmt.Errorf("a rate of %g does not go with the %s guarantee; give the rate alone", o.Rate, o.Guarantee)
 	}
 	return nil
-}
-
-// demanded returns the guarantee that o asks for beyond well-posedness, or nil.
-func (o Options) demanded(outputs, inputs int, defaultGain func() float64) *ren.Guarantee {
-	var g *ren.Guarantee
-	switch o.Guarantee {
-	case Nonexpansive:
-		return param.Rate(cmp.Or(o.Rate, 1))
-	case Contracting:
-		return param.Rate(cmp.Or(o.Rate, defaultRate))
-	case Lipschitz:
-		if o.Gain == 0 {
-			o.Gain = defaultGain()
-		}
-		g = param.Lipschitz(o.Gain, outputs, inputs)
-	case Passive:
-		g = param.Passive(inputs)
-	case QSR:
-		g = param.QSR(o.Q, o.S, o.R)
-	default:
-		if o.Rate == 0 {
-			return nil
-		}
-		return param.Rate(o.Rate)
-	}
-	g.Rate = cmp.Or(o.Rate, 1)
-	return g
 }

@@ -18,7 +18,7 @@ type schedule struct {
 	firstRound  int // steps; each round takes half as many again
 	patience    int // steps without a better validation error
 
-	finalSteps, wideSteps, lengthenSteps, polishSteps int
+	growthSteps, finalSteps, wideSteps, lengthenSteps, polishSteps int
 }
 
 func (s schedule) roundSteps(round int) int {
@@ -82,6 +82,7 @@ func (t *trainer) plan(kinds []kind) schedule {
 	}
 	s.restarts = cmp.Or(t.Restarts, s.restarts)
 	s.finalSteps = cmp.Or(t.Iterations, min(max(int(finalBudget/t.stepWork(costliest, n))/s.finalists, 20), mostSteps))
+	s.growthSteps = min(s.finalSteps, 8)
 	s.lengthenSteps, s.polishSteps = min(s.finalSteps, 40), min(s.finalSteps/5, s.polishSteps)
 	return s
 }

@@ -115,6 +115,9 @@ func (t *trainer) search(ctx context.Context, kinds []kind, plan schedule) ([]*c
 	if err != nil || ctx.Err() != nil {
 		return field[:min(1, len(field))], err
 	}
+	if plan.growthSteps > 0 && field[0].growable() {
+		field[0] = t.grow(ctx, field[0], plan)
+	}
 	each(field, func(i int, c *candidate) {
 		if c.problem != t.problem {
 			field[i] = t.carry(ctx, c, t.problem, plan.finalSteps, plan.patience)
