@@ -48,7 +48,8 @@ type Run struct {
 	Decisions       []Decision
 	// Cost is the task's cost of what happened, with the run as the horizon.
 	Cost float64
-	// Violation is the greatest excess over a hard limit, as a fraction of that limit.
+	// Violation is the greatest excess over a hard limit and its tolerance, as a
+	// fraction of that limit.
 	Violation float64
 }
 

@@ -148,6 +148,10 @@ func (p *planner) enclose() {
 	if p.tube == nil {
 		p.tube = reach.NewTube(p.Problem)
 	}
+	deadline := p.deadline
+	if p.options.Export != nil {
+		deadline.At = time.Time{} // or the file would hold only the stages reached in time
+	}
 	p.tube.Reset()
-	p.tube.Narrow(p.deadline, p.best.Ceiling(), nil)
+	p.tube.Narrow(deadline, p.best.Ceiling(), nil)
 }

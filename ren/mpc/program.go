@@ -125,19 +125,19 @@ func (p *program) costs(c channel, weight mat.Matrix, terminal bool) (penalty []
 func (p *program) limits(c channel, terminal bool) (penalties [][]*origin) {
 	for i := range p.task.size(c) {
 		lo, hi, scale := p.task.goal(c).limit(i)
-		kind := ocp.Sum
+		kind, spare := ocp.Sum, 0.0
 		switch {
 		case !ocp.Finite(lo) && !ocp.Finite(hi), c == input && !ocp.Finite(scale):
 			continue
 		case !ocp.Finite(scale):
-			kind, scale = ocp.Hard, 1/limitSize(lo, hi)
+			kind, scale, spare = ocp.Hard, 1/limitSize(lo, hi), ocp.Tolerance
 		case p.task.Norm == Quadratic:
 			kind, scale = ocp.Square, math.Sqrt(scale)
 		}
 		weights := make([]float64, p.task.size(c))
 		weights[i] = scale
 		o := p.newOrigin(c, weights, terminal)
-		o.row.Kind, o.row.Lo, o.row.Hi = kind, scale*lo, scale*hi
+		o.row.Kind, o.row.Lo, o.row.Hi = kind, scale*lo-spare, scale*hi+spare
 		penalties = append(penalties, []*origin{o})
 	}
 	return penalties

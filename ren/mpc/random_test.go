@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/ipm"
 	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
 
 func openSession(t testing.TB) backends.Session {
@@ -221,7 +222,7 @@ func (j judge) exhaust(plans int) (found [][][]float64) {
 			flat[i], index = -1+2*float64(index%levels)/float64(levels-1), index/levels
 		}
 		inputs := slices.Collect(slices.Chunk(flat, nu))
-		if cost, violation := j.price(inputs); violation == 0 {
+		if cost, violation := j.price(inputs); violation < ocp.Tolerance {
 			found, costs = append(found, inputs), append(costs, cost)
 		}
 	}

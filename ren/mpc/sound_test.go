@@ -120,50 +120,76 @@ func holds(box ocp.Box, x []float64) bool {
 }
 
 func TestNoBoundIsAboveARealPlan(t *testing.T) {
-	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) {
-		p, err := newPlanner(task, Options{Session: openSession(t), TimeLimit: time.Hour})
-		if err != nil {
-			t.Fatal(err)
-		}
-		j := newJudge(task)
-		plans := j.exhaust(1500)
-		if len(plans) == 0 {
-			return
-		}
-		p.begin(t.Context())
-		p.startFrom(plans[0])
-		p.polish()
-		least, _ := j.price(plans[0])
-		if p.best.Violation == 0 {
-			least = min(least, p.best.Cost)
-		}
-		var contenders []*ocp.Trajectory
-		for n := 0; n < len(plans); n += 1 + n/4 {
-			p.startFrom(plans[n])
-			contenders = append(contenders, p.NewTrajectory())
-			contenders[len(contenders)-1].CopyFrom(p.local.Best)
-		}
-		check := func(name string, bound float64) {
-			if !(bound <= least*(1+1e-10)) {
-				t.Errorf("%s: bound %v is above the cost %v of a plan, with ceiling %v", name, bound, least, p.best.Ceiling())
+	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) { compareBounds(t, task) })
+}
+
+// A constant state leaves only rounding in its coefficients, and one that is a hair
+// past its limit meets it only by the tolerance. Neither may cut off a plan.
+func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
+	for seed := range 8 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			d := newDice(seed)
+			task := &Task{
+				Model: d.model(activations()[seed/2], 4, 1, 4), X0: make([]float64, 4), Horizon: 3,
+				State: Goal{Weight: identity(4)}, Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
 			}
-			for _, run := range contenders {
-				for k, at := range run.Points {
-					if section := p.tube.Sections[k]; run.Cost < p.best.Ceiling() && k < p.tube.Steps && (!holds(section.S, at.S) || !holds(section.V, at.V)) {
-						t.Fatalf("%s: a run that costs %v leaves the tube at stage %d", name, run.Cost, k)
-					}
+			m := task.Model
+			for _, row := range [][]float64{m.Wx.RawRowView(0), m.Ax.RawRowView(0), m.Bx.RawRowView(0), m.BiasX[:1]} {
+				clear(row)
+			}
+			if seed%2 == 1 {
+				task.X0[0], task.State.Max = 1+ocp.Tolerance/2, []float64{1, 100, 100, 100}
+			}
+			compareBounds(t, task)
+		})
+	}
+}
+
+// compareBounds checks every bound, and the tube, against exhaustive search. It
+// takes a good plan to beat, then a worse one, and then none.
+func compareBounds(t *testing.T, task *Task) {
+	p, err := newPlanner(task, Options{Session: openSession(t), TimeLimit: time.Hour})
+	if err != nil {
+		t.Fatal(err)
+	}
+	j := newJudge(task)
+	plans := j.exhaust(1500)
+	if len(plans) == 0 {
+		return
+	}
+	p.begin(t.Context())
+	p.startFrom(plans[0])
+	p.polish()
+	least, _ := j.price(plans[0])
+	if p.best.Feasible() {
+		least = min(least, p.best.Cost)
+	}
+	var contenders []*ocp.Trajectory
+	for n := 0; n < len(plans); n += 1 + n/4 {
+		p.startFrom(plans[n])
+		contenders = append(contenders, p.NewTrajectory())
+		contenders[len(contenders)-1].CopyFrom(p.local.Best)
+	}
+	check := func(name string, bound float64) {
+		if !(bound <= least*(1+1e-10)) {
+			t.Errorf("%s: bound %v is above the cost %v of a plan, with ceiling %v", name, bound, least, p.best.Ceiling())
+		}
+		for _, run := range contenders {
+			for k, at := range run.Points {
+				if section := p.tube.Sections[k]; run.Cost < p.best.Ceiling() && k < p.tube.Steps && (!holds(section.S, at.S) || !holds(section.V, at.V)) {
+					t.Fatalf("%s: a run that costs %v leaves the tube at stage %d", name, run.Cost, k)
 				}
 			}
 		}
-		eachBound(t, p, check)
+	}
+	eachBound(t, p, check)
 
-		p.startFrom(plans[len(plans)/20])
-		p.best.CopyFrom(p.local.Best)
-		eachBound(t, p, check)
+	p.startFrom(plans[len(plans)/20])
+	p.best.CopyFrom(p.local.Best)
+	eachBound(t, p, check)
 
-		p.best.Violation = 1 // as if no feasible plan were known
-		eachBound(t, p, check)
-	})
+	p.best.Violation = 1 // as if no feasible plan were known
+	eachBound(t, p, check)
 }
 
 func TestCertifiedPlansAreAsGoodAsExhaustiveSearch(t *testing.T) {

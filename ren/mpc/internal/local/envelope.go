@@ -53,8 +53,13 @@ func (e *envelope) stiffness(kind ocp.Kind) float64 {
 
 // aim returns the row with the interval that the solver aims for.
 func aim(row ocp.Row) ocp.Row {
-	if row.Kind == ocp.Hard && row.Hi-row.Lo > 2*backOff {
+	switch {
+	case row.Kind != ocp.Hard:
+	case row.Hi-row.Lo > 2*backOff:
 		row.Lo, row.Hi = row.Lo+backOff, row.Hi-backOff
+	default:
+		row.Lo = (row.Lo + row.Hi) / 2
+		row.Hi = row.Lo
 	}
 	return row
 }

@@ -13,6 +13,10 @@ const (
 	Hard               // no d may be positive
 )
 
+// Tolerance is how far a hard limit, scaled to about 1, may be passed. It is part of
+// the interval of a Hard row, so that plans and bounds agree on which runs count.
+const Tolerance = 1e-9
+
 // Stage holds the costs and limits of one step.
 type Stage struct {
 	Rows      []Row

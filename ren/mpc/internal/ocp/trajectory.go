@@ -63,9 +63,8 @@ func (t *Trajectory) CopyFrom(other *Trajectory) {
 	}
 }
 
-// Feasible reports whether the hard limits, whose rows are scaled to about 1,
-// are met to 1e-9.
-func (t *Trajectory) Feasible() bool { return t.Violation <= 1e-9 }
+// Feasible reports whether the hard limits are met.
+func (t *Trajectory) Feasible() bool { return t.Violation == 0 }
 
 // Ceiling returns the cost that a plan must beat to matter: that of t if it is
 // feasible, and otherwise infinity.

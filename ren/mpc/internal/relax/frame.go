@@ -28,8 +28,11 @@ func nextFrame(next dense.Matrix, box ocp.Box) (f frame, ok bool) {
 	nx := next.Rows
 	scales, scaled := make([]float64, nx), dense.New(nx, next.Cols-1)
 	for i := range scales {
-		scales[i] = reach.Spread(next.Row(i)[1:]) + 1e-100
-		dense.Axpy(1/scales[i], next.Row(i)[1:], scaled.Row(i))
+		// A state that cannot move keeps the scale 0, and so takes no rounding from the axes.
+		if spread := reach.Spread(next.Row(i)[1:]); spread > 1e-100 {
+			scales[i] = spread
+			dense.Axpy(1/spread, next.Row(i)[1:], scaled.Row(i))
+		}
 	}
 	var svd mat.SVD
 	if !svd.Factorize(scaled.Dense(), mat.SVDThinU) {
@@ -39,12 +42,13 @@ func nextFrame(next dense.Matrix, box ocp.Box) (f frame, ok bool) {
 	svd.UTo(&axes)
 	rank := svd.Rank(ocp.Rounding)
 	f = frame{state: dense.New(nx, 1+rank), link: dense.New(rank, next.Cols)}
-	offsets := ocp.Everything(nx)
+	offsets := cube(nx, 1)
 	for i := range nx {
 		centre := next.At(i, 0)
 		f.state.Set(i, 0, centre)
-		pad := ocp.Rounding * math.Abs(centre)
-		offsets.Narrow(i, (box.Lo[i]-centre-pad)/scales[i], (box.Hi[i]-centre+pad)/scales[i])
+		if pad := ocp.Rounding * math.Abs(centre); scales[i] > 0 {
+			offsets.Narrow(i, (box.Lo[i]-centre-pad)/scales[i], (box.Hi[i]-centre+pad)/scales[i])
+		}
 	}
 	for a := range rank {
 		axis, row := mat.Col(nil, a, &axes), f.link.Row(a)
