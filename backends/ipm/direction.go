@@ -7,6 +7,8 @@ import (
 	"github.com/reins/reins/internal/ldl"
 )
 
+const rounding = 2e-16
+
 // The least σ. Blocks need to stay well centred, except while the start is
 // still shrinking onto the problem.
 const (
@@ -112,8 +114,14 @@ func (s *solver) estimateCosts(k *ldl.Symbolic) {
 // the residual that is left, or of the one that will be accepted, both in the
 // solver's units and in the original's.
 func (s *solver) allowDefects() {
-	const scaledFraction, unscaledFraction, rounding = 0.1, 0.3, 1e-16
+	const scaledFraction, unscaledFraction = 0.1, 0.3
 	at, p := &s.at, s.p
+	if len(s.cones) == 0 { // one step solves such a problem, so it may as well be exact
+		for i := range s.allowed {
+			s.allowed[i] = rounding * at.tau
+		}
+		return
+	}
 	accepted := s.tolerance * at.tau
 	allow := func(of span, headroom, scale, constantNorm float64) {
 		r, units, dst := of.of(at.r), of.of(p.scale.w), of.of(s.allowed)

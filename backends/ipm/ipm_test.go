@@ -15,11 +15,10 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/backends/internal/formattest"
 	"github.com/reins/reins/backends/ipm"
 )
 
-func open(t *testing.T) backends.Session { return formattest.Open(t, ipm.Backend{}) }
+func open(t *testing.T) backends.Session { return backendtest.Open(t, ipm.Backend{}) }
 
 func solve(t *testing.T, p *conic.Problem, o backends.Options) *backends.Result {
 	t.Helper()
@@ -94,6 +93,23 @@ func TestStructures(t *testing.T) {
 			wantOptimum(t, c.Problem, c.Objective)
 			wantOptimum(t, c.Problem.Flatten(), c.Objective)
 		})
+	}
+}
+
+// Least squares whose residual is a billionth of its data.
+func TestEquationsAloneAreSolvedExactly(t *testing.T) {
+	entries := []conic.Entry{{Row: 0, Col: 0, Value: 1}, {Row: 1, Col: 0, Value: 1}, {Row: 0, Col: 1, Value: -1}, {Row: 1, Col: 2, Value: -1}}
+	p := &conic.Problem{
+		P: conic.NewColumns(3, 3, []conic.Entry{{Row: 1, Col: 1, Value: 1}, {Row: 2, Col: 2, Value: 1}}), Q: make([]float64, 3),
+		A: conic.NewColumns(2, 3, entries), B: []float64{1e9 - 1, 1e9 + 1}, Cones: conic.Cones{Zero: 2},
+	}
+	if r := solve(t, p, backends.Options{}); r.Status != conic.Optimal || math.Abs(r.X[0]-1e9) > 1e-5 {
+		t.Errorf("got %s at %v", r.Status, r.X)
+	}
+	p.A = conic.NewColumns(2, 3, entries[:2])
+	p.B = []float64{1, 2}
+	if r := solve(t, p, backends.Options{}); r.Status != conic.Infeasible {
+		t.Errorf("equations that disagree: got %s", r.Status)
 	}
 }
 

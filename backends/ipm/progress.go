@@ -202,7 +202,7 @@ func (s *solver) track(now progress) (idle int) {
 // embedding's own equations keep converging.
 func (s *solver) stalled(idle int) bool {
 	travelling := s.newton.embedded && s.iterations-s.best.moved < 2 && s.best.error > conic.Leeway*s.tolerance
-	return idle >= patience && !travelling || s.iterations > 0 && !(s.at.complementarity > 1e-40)
+	return idle >= patience && !travelling || s.degree > 0 && !(s.at.complementarity > 1e-40)
 }
 
 func (s *solver) savePrevious() {

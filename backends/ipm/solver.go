@@ -119,7 +119,7 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		}
 		s.clock.charge(checkPhase)
 
-		if !s.newton.embedded && (!s.p.roomy || s.labouring(now, steps)) {
+		if !s.newton.embedded && s.needsEmbedding(now, steps) {
 			s.embed()
 		}
 		s.factorize(ctx)

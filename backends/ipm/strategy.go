@@ -57,9 +57,13 @@ func (s *solver) startFromLeastSquares(ctx context.Context, rows *orthant) {
 	}
 }
 
-// labouring reports whether the plain method has taken several short steps in a
-// row on a side that is still infeasible.
-func (s *solver) labouring(now progress, steps sides[float64]) bool {
+// needsEmbedding reports whether the plain method has had its turn: one step on
+// equations alone, none from a start without headroom, and otherwise until it
+// takes several short steps in a row on a side that is still infeasible.
+func (s *solver) needsEmbedding(now progress, steps sides[float64]) bool {
+	if !s.p.roomy {
+		return len(s.cones) > 0 || s.iterations > 0
+	}
 	const shortStep, infeasible, several = 0.3, 1e-5, 3
 	short := func(step, residual float64) bool { return step < shortStep && residual > infeasible }
 	if s.iterations > 0 && (short(steps.primal, now.residual.primal) || short(steps.dual, now.residual.dual)) {
@@ -86,7 +90,7 @@ func (s *solver) embed() {
 // into the boundary faster than the arithmetic can follow.
 func (s *solver) wantedReduction(now progress) float64 {
 	const ofTolerance, ofGap = 0.5, 0.1
-	if s.best.checked >= 0 { // the check wants more than the tolerance suggests
+	if !s.p.roomy || s.best.checked >= 0 { // a failed check wants more than the tolerance suggests
 		return 1
 	}
 	at, headroom := &s.at, s.p.headroom
