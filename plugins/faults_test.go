@@ -99,15 +99,19 @@ func impatient(t *testing.T, cooperative bool) (plugin *Plugin, session backends
 	return plugin, session, pid(t, session)
 }
 
-func TestHungPluginIsKilled(t *testing.T) {
+func TestHungPluginIsKilledAtTheTimeLimit(t *testing.T) {
 	_, session, id := impatient(t, false)
 	_, err := session.Solve(t.Context(), script("hang"), backends.Options{TimeLimit: time.Millisecond})
 	requireFailure(t, err, "did not stop within")
 	requireGone(t, id)
+}
 
+func TestHungPluginIsKilledOnCancellation(t *testing.T) {
+	_, session, id := impatient(t, false)
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err = session.Solve(ctx, script("hang"), backends.Options{Log: onLog(cancel)})
+	_, err := session.Solve(ctx, script("hang"), backends.Options{Log: onLog(cancel)})
 	requireFailure(t, err, "did not stop within")
+	requireGone(t, id)
 }
 
 func TestStoppedPluginIsKilled(t *testing.T) {

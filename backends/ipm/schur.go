@@ -1,7 +1,6 @@
 package ipm
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/reins/reins/backends/conic"
@@ -39,7 +38,7 @@ type schurPlan struct {
 
 func newSchurPlan(op *operator) *schurPlan {
 	p := &schurPlan{op: op, first: []int32{0}}
-	f := factorer{plan: p, degree: make([]int32, op.size())}
+	f := newFactorer(p)
 	size, members := float64(op.size()), len(op.members)
 	for i := range members {
 		f.factor(i)
@@ -57,84 +56,6 @@ func newSchurPlan(op *operator) *schurPlan {
 		}
 	}
 	return p
-}
-
-// factorer writes matrices as sums of products of sparse vectors.
-type factorer struct {
-	plan    *schurPlan
-	degree  []int32 // terms on each atom; zero between calls
-	support []int32
-	halves  []conic.Entry
-	rows    []int32
-	values  []float64
-}
-
-// factor appends the factors of matrix i: one for each row that it touches, or
-// two for each row of a smaller set that covers all its terms.
-func (f *factorer) factor(i int) {
-	op := f.plan.op
-	entries, coefs := op.coef.Column(i)
-	f.support = f.support[:0]
-	for _, k := range entries {
-		for _, atom := range [2]int32{op.entries[k].a, op.entries[k].b} {
-			if f.degree[atom]++; f.degree[atom] == 1 {
-				f.support = append(f.support, atom)
-			}
-		}
-	}
-	// Each term goes to the busier of its two rows.
-	f.halves = f.halves[:0]
-	for k, e := range entries {
-		a, b := op.entries[e].a, op.entries[e].b
-		if f.degree[b] > f.degree[a] {
-			a, b = b, a
-		}
-		f.halves = append(f.halves, conic.Entry{Col: a, Row: b, Value: coefs[k] / 2})
-	}
-	for _, atom := range f.support {
-		f.degree[atom] = 0
-	}
-	covered := 2*f.sortByColumn() < len(f.support)
-	if !covered {
-		for _, h := range f.halves {
-			f.halves = append(f.halves, conic.Entry{Col: h.Row, Row: h.Col, Value: h.Value})
-		}
-		f.sortByColumn()
-	}
-	one := []float64{1}
-	for rest := f.halves; len(rest) > 0; {
-		unit := []int32{rest[0].Col}
-		f.rows, f.values = f.rows[:0], f.values[:0]
-		for ; len(rest) > 0 && rest[0].Col == unit[0]; rest = rest[1:] {
-			if last := len(f.rows) - 1; last >= 0 && f.rows[last] == rest[0].Row {
-				f.values[last] += rest[0].Value
-			} else {
-				f.rows, f.values = append(f.rows, rest[0].Row), append(f.values, rest[0].Value)
-			}
-		}
-		f.plan.left.Append(unit, one)
-		f.plan.right.Append(f.rows, f.values)
-		if covered {
-			f.plan.left.Append(f.rows, f.values)
-			f.plan.right.Append(unit, one)
-		}
-	}
-}
-
-// sortByColumn sorts the halves and returns how many columns they lie in.
-func (f *factorer) sortByColumn() (columns int) {
-	slices.SortFunc(f.halves, func(s, t conic.Entry) int {
-		if s.Col != t.Col {
-			return cmp.Compare(s.Col, t.Col)
-		}
-		return cmp.Compare(s.Row, t.Row)
-	})
-	for k, h := range f.halves {
-		if k == 0 || h.Col != f.halves[k-1].Col {
-			columns++
-		}
-	}
-	return columns
 }
 
 // tasks returns the number of independent pieces of work: batches, then rows.

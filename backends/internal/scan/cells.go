@@ -30,11 +30,9 @@ func Append[T any](s []T, more ...T) []T {
 // Sort orders the cells by matrix, row and column, and returns an error if two
 // share a place; name describes that place. The usual orders take linear time.
 func (c Cells) Sort(name func(Cell) string) error {
-	for k := 1; k < len(c); k++ {
-		if c[k].Matrix < c[k-1].Matrix {
-			slices.SortFunc(c, func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) })
-			break
-		}
+	byMatrix := func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) }
+	if !slices.IsSortedFunc(c, byMatrix) {
+		c.groupByMatrix(slices.MaxFunc(c, byMatrix).Matrix)
 	}
 	for len(c) > 0 {
 		n, ascending := 1, true
@@ -49,6 +47,21 @@ func (c Cells) Sort(name func(Cell) string) error {
 		c = c[n:]
 	}
 	return nil
+}
+
+// groupByMatrix is a counting sort, which keeps each matrix's cells in order.
+func (c Cells) groupByMatrix(last int32) {
+	next := make([]int, last+2)
+	for _, cell := range c {
+		next[cell.Matrix+1]++
+	}
+	for m := range last {
+		next[m+1] += next[m]
+	}
+	for _, cell := range slices.Clone(c) {
+		c[next[cell.Matrix]] = cell
+		next[cell.Matrix]++
+	}
 }
 
 func (c *Cell) place() int64 { return int64(c.Row)<<32 | int64(c.Col) }
