@@ -32,7 +32,11 @@ func Append[T any](s []T, more ...T) []T {
 func (c Cells) Sort(name func(Cell) string) error {
 	byMatrix := func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) }
 	if !slices.IsSortedFunc(c, byMatrix) {
-		c.groupByMatrix(slices.MaxFunc(c, byMatrix).Matrix)
+		if last := slices.MaxFunc(c, byMatrix).Matrix; int(last) <= len(c) {
+			c.groupByMatrix(last)
+		} else {
+			slices.SortFunc(c, byMatrix)
+		}
 	}
 	for len(c) > 0 {
 		n, ascending := 1, true
