@@ -13,12 +13,14 @@ import (
 
 // target finds the steady state whose output, with the estimated offset, is the
 // reference. A cost on u itself would trade some of that output for a smaller input.
+// Where many inputs hold the reference, the target drifts to the cheapest of them.
 type target struct {
 	evaluator *ren.Evaluator
 	nx, nu    int
 	limits    ocp.Box
 	scales    []float64   // of x and u
 	weights   [][]float64 // on the output, scaled to about 1 over its range
+	prices    [][]float64 // on the input, likewise; nil unless there are inputs to spare
 }
 
 func newTarget(task *Task) *target {
@@ -27,19 +29,29 @@ func newTarget(task *Task) *target {
 		evaluator: ren.NewEvaluator(task.Model), nx: nx, nu: nu, limits: task.hardLimits(input),
 		scales: slices.Concat(spans(task.Model.States, nx), spans(task.Model.Inputs, nu)),
 	}
-	t.weights, _ = squareRoot(task.Output.Weight)
-	largest := 0.0
-	for _, row := range t.weights {
-		largest = max(largest, floats.Norm(floats.MulTo(make([]float64, ny), row, spans(task.Model.Outputs, ny)), 2))
-	}
-	for _, row := range t.weights {
-		floats.Scale(1/largest, row)
+	t.weights = unitRoot(task.Output.Weight, spans(task.Model.Outputs, ny))
+	if task.Input.Weight != nil && nu > len(t.weights) {
+		t.prices = unitRoot(task.Input.Weight, t.scales[nx:])
 	}
 	return t
 }
 
+// unitRoot returns the square root of a weight, scaled to about 1 over the given spans.
+func unitRoot(weight mat.Matrix, spans []float64) [][]float64 {
+	rows, _ := squareRoot(weight)
+	largest := 0.0
+	for _, row := range rows {
+		largest = max(largest, floats.Norm(floats.MulTo(make([]float64, len(spans)), row, spans), 2))
+	}
+	for _, row := range rows {
+		floats.Scale(1/largest, row)
+	}
+	return rows
+}
+
 // input returns the steady input, by damped Gauss-Newton steps from the estimate
 // and the last input. At a steady state of the loop these leave nothing to correct.
+// Only the first looks at the prices, so that they cost the output nothing.
 func (t *target) input(e *Estimator, last, reference []float64) []float64 {
 	const (
 		maxSteps = 10
@@ -51,29 +63,58 @@ func (t *target) input(e *Estimator, last, reference []float64) []float64 {
 	if reference != nil {
 		floats.Add(wanted, reference)
 	}
-	for range maxSteps {
-		var step mat.VecDense
-		if t.evaluator.Solve(s[:t.nx], s[t.nx:]) != nil || step.SolveVec(t.linearise(s, wanted)) != nil {
-			break
-		}
-		size := mat.Norm(&step, math.Inf(1))
+	for i, prices := 0, t.prices; i < maxSteps; i, prices = i+1, nil {
+		step := t.step(s, wanted, prices)
+		size := floats.Norm(step, math.Inf(1))
 		if !(size > 1e-9) {
 			break
 		}
 		for j := range s {
-			s[j] -= min(1, maxMove/size) * step.AtVec(j) * t.scales[j]
+			s[j] -= min(1, maxMove/size) * step[j] * t.scales[j]
 		}
 		t.limits.Clamp(s[t.nx:])
 	}
 	return s[t.nx:]
 }
 
+// step returns what to subtract from s, in scaled variables, or nil if there is
+// no answer. An input that it would push through its limit is held there.
+func (t *target) step(s, wanted []float64, prices [][]float64) []float64 {
+	if t.evaluator.Solve(s[:t.nx], s[t.nx:]) != nil {
+		return nil
+	}
+	jacobian, residual := t.linearise(s, wanted, prices)
+	rows, _ := jacobian.Dims()
+	step, held := mat.NewVecDense(len(s), nil), make([]bool, t.nu)
+	for again := true; again; {
+		if step.SolveVec(jacobian, residual) != nil {
+			return nil
+		}
+		again = false
+		for i, u := range s[t.nx:] {
+			j := t.nx + i
+			near := 1e-6 * t.scales[j]
+			if back := step.AtVec(j); !held[i] && (back > 0 && u < t.limits.Lo[i]+near || back < 0 && u > t.limits.Hi[i]-near) {
+				const stiff = 1e4
+				jacobian.Set(rows-1-j, j, stiff)
+				held[i], again = true, true
+			}
+		}
+	}
+	return step.RawVector().Data
+}
+
 // linearise returns the least-squares problem of one step, in scaled variables.
-func (t *target) linearise(s, wanted []float64) (*mat.Dense, *mat.VecDense) {
+// Its last rows damp the variables, in reverse order.
+func (t *target) linearise(s, wanted []float64, prices [][]float64) (*mat.Dense, *mat.VecDense) {
 	const (
-		steadiness = 100 // the weight of x₊ = x against that of the output
-		damping    = 1e-4
+		steadiness = 100  // the weight of x₊ = x against that of the output
+		thrift     = 1e-3 // and that of the prices
 	)
+	damping := 1e-4
+	if prices != nil {
+		damping = 4 * thrift // a small part of the way, or it would hop across the kinks of a ReLU
+	}
 	nx, nu, ny := t.nx, t.nu, len(wanted)
 	a, b, c, d := make([]float64, nx*nx), make([]float64, nx*nu), make([]float64, ny*nx), make([]float64, ny*nu)
 	next, y := make([]float64, nx), make([]float64, ny)
@@ -81,7 +122,7 @@ func (t *target) linearise(s, wanted []float64) (*mat.Dense, *mat.VecDense) {
 	t.evaluator.OutputJacobians(c, d)
 	t.evaluator.Next(next)
 	t.evaluator.Output(y)
-	rows := nx + len(t.weights) + len(s)
+	rows := nx + len(t.weights) + len(prices) + len(s)
 	jacobian, residual := mat.NewDense(rows, len(s), nil), make([]float64, rows)
 	add := func(row int, weight float64, byState, byInput []float64, value float64) {
 		floats.AddScaled(jacobian.RawRowView(row), weight, floats.MulTo(make([]float64, len(s)), slices.Concat(byState, byInput), t.scales))
@@ -95,6 +136,9 @@ func (t *target) linearise(s, wanted []float64) (*mat.Dense, *mat.VecDense) {
 		for i, weight := range weights {
 			add(nx+n, weight, c[i*nx:(i+1)*nx], d[i*nu:(i+1)*nu], y[i]-wanted[i])
 		}
+	}
+	for n, price := range prices {
+		add(nx+len(t.weights)+n, thrift, make([]float64, nx), price, floats.Dot(price, s[nx:]))
 	}
 	for j := range s {
 		jacobian.Set(rows-1-j, j, damping)
