@@ -174,6 +174,9 @@ func (a *app) train(ctx context.Context, f *trainFlags, paths []string) error {
 	if fit.Sacrifice > 2 {
 		a.warn("the %s guarantee limits the fit: a model without it has %.3g times less validation error", fit.Model.Guarantee.Name, fit.Sacrifice)
 	}
+	if fit.Drifts {
+		a.warn("the model follows the data for %d samples at a time, and longer free runs drift; the plant may be integrating or unstable", fit.Segment)
+	}
 	return a.print(newTrainResult(f.out, data, fit, time.Since(began)))
 }
 

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxText is the size in bytes of the largest text that ReadText accepts.
-const MaxText = 1 << 30
+// maxText is the size in bytes of the largest text that ReadText accepts.
+const maxText = 1 << 30
 
 // Text returns r as UTF-8: a byte order mark is dropped, and UTF-16 that begins
 // with one is converted.
@@ -27,15 +27,15 @@ func ReadText(path string) ([]byte, error) {
 		return nil, Named(path, err)
 	}
 	defer f.Close()
-	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxText>>20)
-	if info, err := f.Stat(); err == nil && info.Size() > MaxText {
+	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, maxText>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > maxText {
 		return nil, tooLarge
 	}
-	text, err := io.ReadAll(io.LimitReader(Text(f), MaxText+1))
+	text, err := io.ReadAll(io.LimitReader(Text(f), maxText+1))
 	if err != nil {
 		return nil, Named(path, err)
 	}
-	if len(text) > MaxText {
+	if len(text) > maxText {
 		return nil, tooLarge
 	}
 	return text, nil

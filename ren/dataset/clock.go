@@ -129,7 +129,7 @@ func (c *clock) step(starts []int) (step float64, row int, err error) {
 		case s <= 0:
 			return 0, rows[i], errors.New("time does not advance; sort the rows, or separate runs with a column called record")
 		case !SameStep(s, usual):
-			return 0, rows[i], fmt.Errorf("the time step is %.6g where it is usually %.6g; steps must be even to 1%%", s, usual)
+			return 0, rows[i], fmt.Errorf("the time step is %.6g where it is usually %.6g; steps must be even to 1%%, unless the time column is set to none", s, usual)
 		}
 		sum += s
 	}

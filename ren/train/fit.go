@@ -26,6 +26,9 @@ type Result struct {
 	// model that is only well-posed, if a guarantee was demanded, and otherwise 0.
 	// Well above 1, it says that the guarantee is what limits the fit.
 	Sacrifice float64
+	// Drifts says that free runs longer than Segment lose track of the data, as
+	// they do on an integrating or unstable plant.
+	Drifts bool
 
 	Loss       Loss
 	Segment    int // the length of the free runs, or 0
@@ -63,6 +66,7 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	}
 	if field[0].problem.freeRun {
 		r.Loss, r.Segment = FreeRun, t.segment
+		r.Drifts = t.Segment == 0 && t.segment < min(longestSegment, longest(t.samples.records))
 		each(field, func(_ int, c *candidate) { c.polish(ctx, c.problem.withoutValidation(), c.best, plan) })
 	}
 	winner := consensus(ctx, field, plan)

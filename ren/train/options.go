@@ -120,6 +120,8 @@ func (o Options) validate(d *dataset.Data) error {
 		return errors.New("a supply rate goes only with the qsr guarantee")
 	case o.Gain != 0 && o.Guarantee != Lipschitz:
 		return errors.New("a gain goes only with the lipschitz guarantee")
+	case o.Guarantee == Passive && len(d.Outputs) == 0:
+		return errors.New("passivity needs as many outputs as inputs; states do not count, as no input acts on them at once")
 	case o.Guarantee == Passive && len(d.Outputs) != len(d.Inputs):
 		return fmt.Errorf("passivity needs as many outputs as inputs, and there are %d and %d", len(d.Outputs), len(d.Inputs))
 	case o.Rate != 0 && o.Guarantee == WellPosed, o.Rate > 1 && o.Guarantee == Nonexpansive, o.Rate >= 1 && o.Guarantee == Contracting:
