@@ -29,7 +29,9 @@ type Term struct {
 // Matrix returns constant·Const + Σi weights[i]·Fi: the slack of an LMI at
 // weights x, or the dual slack of a PSD variable at weights y.
 func (b *Block) Matrix(constant float64, weights []float64) *mat.SymDense {
-	return mat.NewSymDense(b.Order, b.expand().combine(constant, weights).Data)
+	sum := dense.New(b.Order, b.Order)
+	b.expand().combine(sum, constant, weights)
+	return mat.NewSymDense(b.Order, sum.Data)
 }
 
 // expanded is a block with every atom at hand, the unit vectors included.
@@ -106,8 +108,8 @@ func (b expanded) eachWeighted(constant float64, weights []float64, visit func(c
 	}
 }
 
-func (b expanded) combine(constant float64, weights []float64) dense.Matrix {
-	sum := dense.New(b.Order, b.Order)
+// combine writes constant·Const + Σi weights[i]·Fi into sum, which is zero.
+func (b expanded) combine(sum dense.Matrix, constant float64, weights []float64) {
 	b.eachWeighted(constant, weights, func(coef float64, short, long *vector) {
 		for k, v := range short.values {
 			if v != 0 {
@@ -116,7 +118,6 @@ func (b expanded) combine(constant float64, weights []float64) dense.Matrix {
 		}
 	})
 	dense.Symmetrize(sum)
-	return sum
 }
 
 // diagonalActivity returns the diagonal of combine's result with every
@@ -131,11 +132,10 @@ func (b expanded) diagonalActivity(constant float64, weights []float64) []float6
 	return activity
 }
 
-// inner returns the inner product of t's matrix with the symmetric x, of
-// which unit atoms read only the upper triangle.
+// inner returns the inner product of t's matrix with the full symmetric x.
 func (b expanded) inner(t Term, x dense.Matrix) float64 {
 	if int(max(t.A, t.B)) < b.Order {
-		return t.Coef * x.At(int(min(t.A, t.B)), int(max(t.A, t.B)))
+		return t.Coef * x.At(int(t.A), int(t.B))
 	}
 	short, long := b.factors(t)
 	sum := 0.0

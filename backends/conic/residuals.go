@@ -17,6 +17,7 @@ const (
 // meter measures the residuals of solutions to one problem.
 type meter struct {
 	*Problem
+	work                workspace
 	lmis, psd           []expanded
 	rowNorm, columnNorm []float64 // the largest coefficient in each row, and of each variable
 	curvature           []float64 // the diagonal of P
@@ -98,7 +99,7 @@ func (s sums) addQuadratic(p *Columns, x []float64) {
 
 // primal measures b - Ax - Σ Fj(Xj) ∈ K and the LMIs.
 func (m *meter) primal(s *Solution, constant float64) *side {
-	out := newSide(constant, m.B, m.lmis)
+	out := newSide(&m.work, constant, m.B, m.lmis)
 	rows := newSums(constant, m.B)
 	eachEntry(&m.A, func(i, j int, v float64) { rows.add(i, -v*s.X[j]) })
 	out.addCost(m.Q, s.X)
@@ -127,7 +128,7 @@ func (m *meter) primal(s *Solution, constant float64) *side {
 
 // dual measures Px + q + A'y - Σ Fk(Zk) = 0 and the dual slacks.
 func (m *meter) dual(s *Solution, constant float64) *side {
-	out := newSide(constant, m.Q, m.psd)
+	out := newSide(&m.work, constant, m.Q, m.psd)
 	y := slices.Clone(s.Y)
 	next := m.Cones.Zero + m.Cones.Nonneg
 	for i := m.Cones.Zero; i < next; i++ {
@@ -166,7 +167,8 @@ func coneDeficit(tv []float64) float64 { return floats.Norm(tv[1:], 2) - tv[0] }
 // each X moved into the PSD cone.
 func (s *side) subtractBlocks(dst sums, blocks []expanded, matrices []*mat.SymDense) {
 	for k, b := range blocks {
-		x := intoCone(matrices[k], b.Atoms.Cols() > 0)
+		x := s.work.matrix(b.Order)
+		intoCone(x, matrices[k])
 		for _, t := range b.Terms {
 			dst.add(int(t.Index), -b.inner(t, x))
 		}

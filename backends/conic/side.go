@@ -9,6 +9,7 @@ import (
 
 // side gathers the constraints of the primal or of the dual at one solution.
 type side struct {
+	work     *workspace
 	constant float64 // point or ray
 
 	constantNorm float64 // the largest constant in the constraints
@@ -43,8 +44,8 @@ type inequality struct {
 	diagonal []row
 }
 
-func newSide(constant float64, constants []float64, blocks []expanded) *side {
-	s := &side{constant: constant, constantNorm: largest(constants), rows: make([]row, 0, len(constants))}
+func newSide(work *workspace, constant float64, constants []float64, blocks []expanded) *side {
+	s := &side{work: work, constant: constant, constantNorm: largest(constants), rows: make([]row, 0, len(constants))}
 	for _, b := range blocks {
 		s.constantNorm = max(s.constantNorm, b.largestTerm(b.Const))
 	}
@@ -93,7 +94,10 @@ func (s *side) worst(resolution float64, yardstick func(row) float64) float64 {
 		for i, r := range in.diagonal {
 			yardsticks[i] = yardstick(r)
 		}
-		deficit := psdDeficit(in.block.combine(s.constant, in.weights), yardsticks, resolution)
+		slack := s.work.matrix(in.block.Order)
+		slack.Zero()
+		in.block.combine(slack, s.constant, in.weights)
+		deficit := psdDeficit(slack, yardsticks, resolution)
 		worst, s.coneViolation = max(worst, deficit), max(s.coneViolation, deficit*largest(yardsticks))
 	}
 	return worst
