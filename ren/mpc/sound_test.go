@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
@@ -128,11 +129,7 @@ func TestNoBoundIsAboveARealPlan(t *testing.T) {
 func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
 	for seed := range 8 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			d := newDice(seed)
-			task := &Task{
-				Model: d.model(activations()[seed/2], 4, 1, 4), X0: make([]float64, 4), Horizon: 3,
-				State: Goal{Weight: identity(4)}, Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
-			}
+			task := fromRest(newDice(seed), activations()[seed/2], 4)
 			m := task.Model
 			for _, row := range [][]float64{m.Wx.RawRowView(0), m.Ax.RawRowView(0), m.Bx.RawRowView(0), m.BiasX[:1]} {
 				clear(row)
@@ -142,6 +139,36 @@ func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
 			}
 			compareBounds(t, task)
 		})
+	}
+}
+
+// Two states move alike from rest in an odd model, a third sums their difference
+// and a fourth sums the third. Those two are zero only by cancellation.
+func TestBoundsHoldWhenStatesCancel(t *testing.T) {
+	for seed := range 6 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			task := fromRest(newDice(seed), ren.Activation{Kind: ren.Tanh}, 5)
+			m := task.Model
+			clear(m.BiasX)
+			clear(m.BiasV)
+			for _, w := range []*mat.Dense{m.Wx, m.Ax, m.Bx} {
+				w.SetRow(1, w.RawRowView(0))
+				clear(w.RawRowView(2))
+				clear(w.RawRowView(3))
+			}
+			m.Ax.SetRow(2, []float64{1, -1, 0, 0, 0})
+			m.Ax.Set(3, 2, 1)
+			compareBounds(t, task)
+		})
+	}
+}
+
+// fromRest returns a task on a random model that starts at the origin.
+func fromRest(d dice, act ren.Activation, nx int) *Task {
+	return &Task{
+		Model: d.model(act, nx, 1, 4), X0: make([]float64, nx), Horizon: 4,
+		State: Goal{Weight: identity(nx), Reference: [][]float64{d.vector(nx, 1)}},
+		Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
 	}
 }
 

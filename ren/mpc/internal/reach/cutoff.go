@@ -257,6 +257,9 @@ func (c *Cutoff) forward(around *ocp.Trajectory) {
 		byState := policy.Slice(0, n, 1, na)
 		dense.Gemm(dense.NoTrans, dense.Trans, 1, covariance, byState, 0, product)
 		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, byState, product, 1, joint)
+		for i := range n {
+			joint.Row(i)[i] *= 1 + ocp.Rounding // variances that cancel leave their rounding
+		}
 
 		dense.Combine2(stage.centre, 1, at.S, 1, y[1:1+ns])
 		stage.shape.CopyFrom(joint.Slice(1, 1+ns, 1, 1+ns))

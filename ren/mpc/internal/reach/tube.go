@@ -122,6 +122,8 @@ func (t *Tube) narrowSection(k int, set *meet, budget float64) Outcome {
 		// An input is new, and a state is better left to a much narrower interval.
 		if lo, hi := t.reached.interval(i); i >= p.NX || hi-lo > 3*section.S.Radius(i) {
 			t.reached.replace(i, section.S)
+		} else {
+			t.reached.widen(i, ocp.Rounding*section.S.Magnitude(i)) // states that cancel leave their rounding
 		}
 	}
 	if outcome := t.encloser.Enclose(set, section.S, section.V, patience); outcome != Enclosed {
