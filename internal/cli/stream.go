@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -91,7 +92,8 @@ func (s *streamer) serve(ctx context.Context, steps int) error {
 		}
 		answer, err := s.answer(ctx, line)
 		if err != nil {
-			err = writeJSON(s.stdout, refusal{fmt.Sprintf("line %d: %s", number, oneLine(err.Error()))})
+			cause := strings.TrimPrefix(oneLine(err.Error()), "line 1: ") // the decoder sees each line alone
+			err = writeJSON(s.stdout, refusal{fmt.Sprintf("line %d: %s", number, cause)})
 		} else {
 			err = writeJSON(s.stdout, answer)
 		}

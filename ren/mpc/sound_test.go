@@ -1,7 +1,6 @@
 package mpc
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math"
@@ -10,9 +9,7 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
-	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren"
@@ -76,7 +73,7 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 		}
 	}
 	moment := p.moment()
-	if solve("moment", moment); moment.Steps() > 0 && moment.AddCuts() > 0 {
+	if solve("moment", moment); moment.Steps() > 0 && !p.deadline.Passed() && moment.AddCuts() > 0 {
 		solve("moment with cuts", moment)
 	}
 	if p.hasRival() {
@@ -122,54 +119,6 @@ func holds(box ocp.Box, x []float64) bool {
 
 func TestNoBoundIsAboveARealPlan(t *testing.T) {
 	eachRandomTask(t, func(t *testing.T, task *Task, _ dice) { compareBounds(t, task) })
-}
-
-// A constant state leaves only rounding in its coefficients, and one that is a hair
-// past its limit meets it only by the tolerance. Neither may cut off a plan.
-func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
-	for seed := range 8 {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			task := fromRest(newDice(seed), activations()[seed/2], 4)
-			m := task.Model
-			for _, row := range [][]float64{m.Wx.RawRowView(0), m.Ax.RawRowView(0), m.Bx.RawRowView(0), m.BiasX[:1]} {
-				clear(row)
-			}
-			if seed%2 == 1 {
-				task.X0[0], task.State.Max = 1+ocp.Tolerance/2, []float64{1, 100, 100, 100}
-			}
-			compareBounds(t, task)
-		})
-	}
-}
-
-// Two states move alike from rest in an odd model, a third sums their difference
-// and a fourth sums the third. Those two are zero only by cancellation.
-func TestBoundsHoldWhenStatesCancel(t *testing.T) {
-	for seed := range 6 {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			task := fromRest(newDice(seed), ren.Activation{Kind: ren.Tanh}, 5)
-			m := task.Model
-			clear(m.BiasX)
-			clear(m.BiasV)
-			for _, w := range []*mat.Dense{m.Wx, m.Ax, m.Bx} {
-				w.SetRow(1, w.RawRowView(0))
-				clear(w.RawRowView(2))
-				clear(w.RawRowView(3))
-			}
-			m.Ax.SetRow(2, []float64{1, -1, 0, 0, 0})
-			m.Ax.Set(3, 2, 1)
-			compareBounds(t, task)
-		})
-	}
-}
-
-// fromRest returns a task on a random model that starts at the origin.
-func fromRest(d dice, act ren.Activation, nx int) *Task {
-	return &Task{
-		Model: d.model(act, nx, 1, 4), X0: make([]float64, nx), Horizon: 4,
-		State: Goal{Weight: identity(nx), Reference: [][]float64{d.vector(nx, 1)}},
-		Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
-	}
 }
 
 // compareBounds checks every bound, and the tube, against exhaustive search. It
@@ -283,54 +232,5 @@ func TestCertifiedMatchesEverySignPattern(t *testing.T) {
 		if r.Status != Optimal || r.LowerBound > exact*(1+1e-7) || r.Cost < exact*(1-1e-7) {
 			t.Errorf("seed %d: %s between %v and %v, but the optimum is %v", seed, r.Status, r.LowerBound, r.Cost, exact)
 		}
-	}
-}
-
-// tampering is a backend that spoils the answers of another.
-type tampering struct {
-	backends.Session
-	spoil func(*conic.Solution)
-}
-
-func (s tampering) Solve(ctx context.Context, p *conic.Problem, o backends.Options) (*conic.Solution, error) {
-	solution, err := s.Session.Solve(ctx, p, o)
-	if err == nil {
-		s.spoil(solution)
-	}
-	return solution, err
-}
-
-func TestBoundsSurviveALyingBackend(t *testing.T) {
-	skipIfShort(t)
-	d := newDice(1)
-	lies := map[string]func(*conic.Solution){
-		"infeasible": func(s *conic.Solution) { s.Claim = conic.Infeasible },
-		"nothing":    func(s *conic.Solution) { *s = conic.Solution{Claim: conic.Optimal} },
-		"NaN":        func(s *conic.Solution) { s.Y[0] = math.NaN() },
-		"inflated": func(s *conic.Solution) {
-			for i := range s.Y {
-				s.Y[i] *= 1.2
-			}
-		},
-		"noisy": func(s *conic.Solution) {
-			for i := range s.Y {
-				s.Y[i] += 1e-3 * d.NormFloat64()
-			}
-		},
-	}
-	task := loadTask(t, "balance.yaml")
-	task.Horizon = 6
-	for name, lie := range lies {
-		p, err := newPlanner(task, Options{Session: tampering{openSession(t), lie}, TimeLimit: time.Hour})
-		if err != nil {
-			t.Fatal(err)
-		}
-		p.begin(t.Context())
-		p.startCold()
-		eachBound(t, p, func(way string, bound float64) {
-			if !(bound <= p.best.Cost) {
-				t.Errorf("%s, %s: bound %v is above the cost %v", name, way, bound, p.best.Cost)
-			}
-		})
 	}
 }

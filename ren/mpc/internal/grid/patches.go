@@ -143,7 +143,6 @@ func (g *Grid) enclose(deadline ocp.Deadline) bool {
 }
 
 func (g *Grid) sharp(n int32) bool {
-
 	const share = 0.02
 	sharp := g.patches.list[n].enclosed
 	for i := range g.problem.NOut {

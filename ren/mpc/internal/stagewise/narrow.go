@@ -14,6 +14,9 @@ import (
 // splits at most the given number of cells in a stage, and returns how many it examined.
 func (s *Search) Narrow(deadline ocp.Deadline, ceiling, bound float64, cells int) (examined int) {
 	gap := ceiling*(1+ocp.Rounding) - bound
+	if !ocp.Finite(gap) {
+		return 0 // as after a round that was cut short
+	}
 	parallel.For(len(s.stages), func(worker, k int) { s.workers[worker].narrow(deadline, k, gap, cells) })
 	for k, section := range s.tube.Sections {
 		examined += s.stages[k].cells
