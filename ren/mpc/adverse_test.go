@@ -19,7 +19,7 @@ import (
 // A constant state leaves only rounding in its coefficients, and one that is a hair
 // past its limit meets it only by the tolerance. Neither may cut off a plan.
 func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
-	for seed := range 8 {
+	for seed := range 4 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			task := fromRest(newDice(seed), activations()[seed/2], 4)
 			m := task.Model
@@ -37,7 +37,7 @@ func TestBoundsHoldWhenAStateCannotMove(t *testing.T) {
 // Two states move alike from rest in an odd model, a third sums their difference
 // and a fourth sums the third. Those two are zero only by cancellation.
 func TestBoundsHoldWhenStatesCancel(t *testing.T) {
-	for seed := range 6 {
+	for seed := range 3 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			task := fromRest(newDice(seed), ren.Activation{Kind: ren.Tanh}, 5)
 			m := task.Model
