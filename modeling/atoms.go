@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 )
 
 // parallelTolerance is the relative difference, in every entry, up to which two
@@ -90,7 +91,7 @@ func (s *atomSet) intern(v sparseVector) (atom int32, scale float64) {
 
 	// The first vector to point this way stands for all, so it must not be of an
 	// extreme size. Scaling by a power of two is exact.
-	if _, exponent := math.Frexp(largest(v.value)); exponent < -8 || exponent > 8 {
+	if _, exponent := math.Frexp(dense.MaxNorm(v.value)); exponent < -8 || exponent > 8 {
 		scale, v.value = math.Ldexp(1, exponent-1), slices.Clone(v.value)
 		for k := range v.value {
 			v.value[k] /= scale
@@ -123,14 +124,4 @@ func ratio(v, w sparseVector) (float64, bool) {
 		}
 	}
 	return c, true
-}
-
-func largest(values []float64) float64 {
-	most := 0.0
-	for _, x := range values {
-		if size := math.Abs(x); size > most {
-			most = size
-		}
-	}
-	return most
 }

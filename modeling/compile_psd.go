@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 )
 
 // costRow stands for the objective where a row is expected.
@@ -109,7 +110,7 @@ func (b *psdBuilder) findTail() (owner tailOwner, scale float64) {
 		if tail.index[0] == 0 {
 			tail, offset = sparseVector{tail.index[1:], tail.value[1:]}, tail.value[0]
 		}
-		if len(tail.index) < 2 || math.Abs(offset) > maxOffset*largest(tail.value) {
+		if len(tail.index) < 2 || math.Abs(offset) > maxOffset*dense.MaxNorm(tail.value) {
 			continue
 		}
 		if atom, scale := b.tails.intern(tail); int(atom) == b.atoms.order+len(b.owners) {

@@ -75,7 +75,7 @@ func (e *Evaluator) solveBatch(points dense.Matrix) error {
 // all points at a time, which vectorises where a single point cannot.
 func (e *Evaluator) solveTogether(points dense.Matrix) error {
 	n := points.Rows
-	z := dense.Matrix{Rows: e.nz, Cols: n, Stride: n, Data: e.byNeuron[:e.nz*n]}
+	z := dense.Shaped(e.byNeuron, e.nz, n)
 	dense.Gemm(dense.Trans, dense.Trans, 1, e.drive, points.Slice(0, n, e.nz, points.Cols), 0, z)
 	if !(dense.Dot(z.Data, z.Data) <= math.MaxFloat64) {
 		return ErrNoEquilibrium

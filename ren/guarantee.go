@@ -68,7 +68,7 @@ func (m *Model) checkGuarantee() error {
 		n += nu
 	}
 	columns := func(a dense.Matrix) *mat.Dense { return a.Slice(0, a.Rows, 0, n).Dense() }
-	unit := identity(nz + nx + nu)
+	unit := dense.Identity(nz + nx + nu)
 	z, x := columns(unit.Slice(0, nz, 0, n)), columns(unit.Slice(nz, nz+nx, 0, n))
 	v := columns(joinColumns(m.Wv, m.Av, m.Bv))
 	var next mat.Dense
@@ -124,14 +124,6 @@ func (f quadraticForm) leastEigenvalue() float64 {
 		}
 	}
 	return dense.LeastEigenvalue(f.sum)
-}
-
-func identity(n int) dense.Matrix {
-	a := dense.New(n, n)
-	for i := range n {
-		a.Set(i, i, 1)
-	}
-	return a
 }
 
 // joinColumns returns the blocks side by side.

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
 )
 
 // Model is a REN. The package comment gives its equations.
@@ -71,11 +73,7 @@ func (m *Model) OutputMap() (wy, ay, by *mat.Dense, bias []float64) {
 		return m.Wy, m.Ay, m.By, m.BiasY
 	}
 	nx, nu, nz, _ := m.Dims()
-	ay = mat.NewDense(nx, nx, nil)
-	for i := range nx {
-		ay.Set(i, i, 1)
-	}
-	return mat.NewDense(nx, nz, nil), ay, mat.NewDense(nx, nu, nil), make([]float64, nx)
+	return mat.NewDense(nx, nz, nil), dense.Identity(nx).Dense(), mat.NewDense(nx, nu, nil), make([]float64, nx)
 }
 
 // Validate checks that the shapes agree, that every number is finite, that the

@@ -32,7 +32,7 @@ func (m *Model) Multiplier() ([]float64, error) {
 // balanced returns Λ^½ (I - βWv) Λ^-½. Its symmetric part is positive definite
 // exactly when Λ proves the model well-posed.
 func (m *Model) balanced(lambda []float64) dense.Matrix {
-	a, beta := identity(len(lambda)), m.Activation.MaxSlope()
+	a, beta := dense.Identity(len(lambda)), m.Activation.MaxSlope()
 	for i := range lambda {
 		for j, w := range m.Wv.RawRowView(i) {
 			a.Row(i)[j] -= beta * w * math.Sqrt(lambda[i]/lambda[j])

@@ -65,7 +65,7 @@ func (b *Block) expand() expanded {
 		if len(rows) == 0 {
 			continue
 		}
-		v := vector{from: int(rows[0]), values: make([]float64, rows[len(rows)-1]-rows[0]+1), largest: largest(values)}
+		v := vector{from: int(rows[0]), values: make([]float64, rows[len(rows)-1]-rows[0]+1), largest: dense.MaxNorm(values)}
 		for k, i := range rows {
 			v.values[int(i)-v.from] = values[k]
 		}
@@ -145,17 +145,4 @@ func (b expanded) inner(t Term, x dense.Matrix) float64 {
 		}
 	}
 	return t.Coef * sum
-}
-
-// largest returns the max-norm of x, or NaN if it holds one.
-func largest(x []float64) float64 {
-	norm := 0.0
-	for _, v := range x {
-		if v = math.Abs(v); !(v <= norm) {
-			if norm = v; math.IsNaN(v) {
-				break
-			}
-		}
-	}
-	return norm
 }

@@ -80,5 +80,5 @@ func (w *workspace) matrix(order int) dense.Matrix {
 	if len(*w) < order*order {
 		*w = make([]float64, order*order)
 	}
-	return dense.Matrix{Rows: order, Cols: order, Stride: order, Data: (*w)[:order*order]}
+	return dense.Shaped(*w, order, order)
 }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
 )
 
 // The weight of the constraints' constants: a ray ignores them.
@@ -112,7 +114,7 @@ func (m *meter) primal(s *Solution, constant float64) *side {
 	}
 	for _, size := range m.Cones.SOC {
 		from, to := next, next+size
-		out.addCone(coneDeficit(rows.value[from:to]), largest(m.rowNorm[from:to]), largest(rows.activity[from:to]))
+		out.addCone(coneDeficit(rows.value[from:to]), dense.MaxNorm(m.rowNorm[from:to]), dense.MaxNorm(rows.activity[from:to]))
 		next = to
 	}
 	for _, b := range m.lmis {

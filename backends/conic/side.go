@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/reins/reins/internal/dense"
 )
 
 // side gathers the constraints of the primal or of the dual at one solution.
@@ -45,7 +47,7 @@ type inequality struct {
 }
 
 func newSide(work *workspace, constant float64, constants []float64, blocks []expanded) *side {
-	s := &side{work: work, constant: constant, constantNorm: largest(constants), rows: make([]row, 0, len(constants))}
+	s := &side{work: work, constant: constant, constantNorm: dense.MaxNorm(constants), rows: make([]row, 0, len(constants))}
 	for _, b := range blocks {
 		s.constantNorm = max(s.constantNorm, b.largestTerm(b.Const))
 	}
@@ -98,7 +100,7 @@ func (s *side) worst(resolution float64, yardstick func(row) float64) float64 {
 		slack.Zero()
 		in.block.combine(slack, s.constant, in.weights)
 		deficit := psdDeficit(slack, yardsticks, resolution)
-		worst, s.coneViolation = max(worst, deficit), max(s.coneViolation, deficit*largest(yardsticks))
+		worst, s.coneViolation = max(worst, deficit), max(s.coneViolation, deficit*dense.MaxNorm(yardsticks))
 	}
 	return worst
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/internal/dense"
 )
 
 // Status says what is known about a problem.
@@ -73,13 +75,13 @@ func partFits(values []float64, size int, matrices []*mat.SymDense, blocks []Blo
 	if len(values) != size || len(matrices) != len(blocks) {
 		return fmt.Errorf("has %d values and %d matrices where %d and %d are needed", len(values), len(matrices), size, len(blocks))
 	}
-	norm := largest(values)
+	norm := dense.MaxNorm(values)
 	for k, m := range matrices {
 		if m == nil || m.SymmetricDim() != blocks[k].Order {
 			return fmt.Errorf("lacks matrix %d, of order %d", k, blocks[k].Order)
 		}
 		for i := range blocks[k].Order {
-			norm = max(norm, largest(upperRow(m, i)))
+			norm = max(norm, dense.MaxNorm(upperRow(m, i)))
 		}
 	}
 	if !(norm <= MaxMagnitude) {

@@ -64,7 +64,7 @@ func (s *solver) track(now progress) (idle int) {
 	if min(best.error, ray) > farFromAnswer {
 		best.improved = s.iterations
 	}
-	if embedded := max(s.mu(), maxNorm(s.at.r)); s.iterations == 0 || embedded < notableProgress*best.embedded {
+	if embedded := max(s.mu(), dense.MaxNorm(s.at.r)); s.iterations == 0 || embedded < notableProgress*best.embedded {
 		best.embedded, best.moved = embedded, s.iterations
 	}
 	return s.iterations - best.improved

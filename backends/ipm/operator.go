@@ -115,13 +115,12 @@ func (op *operator) newLifted() dense.Matrix { return dense.New(op.size(), op.or
 
 // top returns the matrix that was lifted, and bottom the rest of the storage.
 func (op *operator) top(lifted dense.Matrix) dense.Matrix {
-	n := op.order
-	return dense.Matrix{Rows: n, Cols: n, Stride: n, Data: lifted.Data[:n*n]}
+	return dense.Shaped(lifted.Data, op.order, op.order)
 }
 
 func (op *operator) bottom(lifted dense.Matrix) dense.Matrix {
 	n := op.order
-	return dense.Matrix{Rows: op.atoms.Rows, Cols: n, Stride: n, Data: lifted.Data[n*n:]}
+	return dense.Shaped(lifted.Data[n*n:], op.atoms.Rows, n)
 }
 
 // lift fills the bottom of y from its top.

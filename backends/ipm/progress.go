@@ -37,7 +37,7 @@ func (s *solver) measureConstants() {
 	p, norm := s.p, &s.constantNorm
 	norm.primal = p.scale.primal * unscaledNorm(p.b, p.scale.w[len(p.q):])
 	norm.dual = p.scale.dual * unscaledNorm(p.q, p.scale.w)
-	raise(&norm.dual, min(maxNorm(s.source.P.Value), 1))
+	raise(&norm.dual, min(dense.MaxNorm(s.source.P.Value), 1))
 	for _, t := range []struct {
 		blocks []conic.Block
 		norm   *float64
@@ -74,7 +74,7 @@ func (s *solver) assess() progress {
 
 	now.ray = sides[float64]{math.Inf(1), math.Inf(1)}
 	if cost.primal < 0 {
-		violation := max(maxNorm(at.px), at.blockShift.primal)
+		violation := max(dense.MaxNorm(at.px), at.blockShift.primal)
 		for i, b := range p.b {
 			raise(&violation, at.r[v+i]+at.tau*b)
 		}

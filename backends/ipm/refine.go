@@ -64,7 +64,7 @@ func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 			if steps == 0 {
 				return false
 			}
-			steps++ // the cones no longer hold the first correction
+			steps++ // this step overwrote the cones' share of the correction, so have it rebuilt
 			break
 		}
 		dense.Axpy(along, step, k.sum)

@@ -116,7 +116,7 @@ func (b *block) applyCongruence(e []float64) {
 	for j := range b.Atoms.Cols() {
 		scaleColumn(&b.Atoms, j, 1, e)
 		_, values := b.Atoms.Column(j)
-		size := maxNorm(values)
+		size := dense.MaxNorm(values)
 		dense.Scale(1/size, values)
 		factors = append(factors, size)
 	}

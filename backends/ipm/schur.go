@@ -93,10 +93,6 @@ func grow(s *[]float64, n int) {
 	}
 }
 
-func shaped(data []float64, rows, cols int) dense.Matrix {
-	return dense.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data[:rows*cols]}
-}
-
 // rowSink takes row i of a Schur matrix, from the diagonal on.
 type rowSink interface{ addRow(i int, values []float64) }
 
@@ -113,7 +109,7 @@ func (p *schurPlan) run(task int, g, h dense.Matrix, sign float64, w *schurWork,
 	}
 	from := task * batchSize
 	to := min(from+batchSize, p.batched)
-	samples, rows := shaped(w.samples, op.used, batchSize), shaped(w.rows, members, batchSize)
+	samples, rows := dense.Shaped(w.samples, op.used, batchSize), dense.Shaped(w.rows, members, batchSize)
 	for i := from; i < to; i++ {
 		p.sample(i, g, h, w)
 		for k := int(op.needed[i]); k < op.used; k++ {
@@ -151,7 +147,7 @@ func (op *operator) laterProducts(dst, sample []float64, factor float64) {
 func (p *schurPlan) sample(i int, g, h dense.Matrix, w *schurWork) {
 	op := p.op
 	size, first, factors := op.size(), int(p.first[i]), int(p.first[i+1]-p.first[i])
-	left, right := shaped(w.left, factors, size), shaped(w.right, factors, size)
+	left, right := dense.Shaped(w.left, factors, size), dense.Shaped(w.right, factors, size)
 	clear(left.Data)
 	clear(right.Data)
 	for r := range factors {
@@ -162,7 +158,7 @@ func (p *schurPlan) sample(i int, g, h dense.Matrix, w *schurWork) {
 	}
 	entries, dst := op.entries[op.needed[i]:op.used], w.sample[op.needed[i]:op.used]
 	if p.whole[i] {
-		dense.Gemm(dense.Trans, dense.NoTrans, 1, left, right, 0, shaped(w.product, size, size))
+		dense.Gemm(dense.Trans, dense.NoTrans, 1, left, right, 0, dense.Shaped(w.product, size, size))
 		for k, e := range entries {
 			dst[k] = w.product[int(e.a)*size+int(e.b)] + w.product[int(e.b)*size+int(e.a)]
 		}
@@ -199,7 +195,7 @@ func (op *operator) gram(storage []float64, y dense.Matrix) dense.Matrix {
 		return y
 	}
 	n, size := op.order, op.size()
-	g := shaped(storage, size, size)
+	g := dense.Shaped(storage, size, size)
 	g.Slice(0, size, 0, n).CopyFrom(y)
 	dense.GemmLower(dense.NoTrans, dense.Trans, 1, op.bottom(y), op.atoms, 0, g.Slice(n, size, n, size))
 	dense.Mirror(g)

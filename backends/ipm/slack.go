@@ -32,7 +32,7 @@ type denseSlack struct {
 // newDenseSlack starts at S = Const.
 func newDenseSlack(op *operator, b *conic.Block) *denseSlack {
 	constant := conic.Block{Order: b.Order, Atoms: b.Atoms, Const: b.Const}
-	s := shaped(constant.Matrix(1, nil).RawSymmetric().Data, b.Order, b.Order)
+	s := dense.Shaped(constant.Matrix(1, nil).RawSymmetric().Data, b.Order, b.Order)
 	return &denseSlack{newDefinite(s), op, op.newLifted(), dense.New(b.Order, b.Order)}
 }
 

@@ -136,7 +136,9 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 
 func (s *solver) factorize(ctx context.Context) {
 	const widest = 1e8
-	size := func(w []float64, headroom float64) float64 { return min(max(maxNorm(w)/s.at.tau, 1/headroom), widest) }
+	size := func(w []float64, headroom float64) float64 {
+		return min(max(dense.MaxNorm(w)/s.at.tau, 1/headroom), widest)
+	}
 	balance := size(s.at.y(), s.p.headroom.dual) / size(s.at.x(), s.p.headroom.primal)
 	s.newton.kkt.adjusted = false
 	for retry := true; retry && ctx.Err() == nil; {

@@ -96,7 +96,7 @@ func (s *solver) wantedReduction(now progress) float64 {
 	at, headroom := &s.at, s.p.headroom
 	rx, ry := at.r[:at.variables], at.r[at.variables:]
 	disturbance := math.Abs(dense.Dot(rx, at.x())) + math.Abs(dense.Dot(ry, at.y())) + math.Abs(s.newton.lin.xr)
-	residual := max(now.residual.primal, now.residual.dual, maxNorm(ry)*headroom.primal, maxNorm(rx)*headroom.dual)
+	residual := max(now.residual.primal, now.residual.dual, dense.MaxNorm(ry)*headroom.primal, dense.MaxNorm(rx)*headroom.dual)
 	return 1 - min(1, ofTolerance*s.tolerance/residual, ofGap*at.complementarity/disturbance)
 }
 

@@ -14,14 +14,6 @@ func raise(norm *float64, v float64) {
 	}
 }
 
-func maxNorm(x []float64) float64 {
-	norm := 0.0
-	for _, v := range x {
-		raise(&norm, v)
-	}
-	return norm
-}
-
 // unscaledNorm returns the max-norm of x/scale.
 func unscaledNorm(x, scale []float64) float64 {
 	norm := 0.0

@@ -27,8 +27,20 @@ const (
 const errShape = "dense: shape mismatch"
 
 // New returns a zero matrix with contiguous rows.
-func New(rows, cols int) Matrix {
-	return Matrix{Rows: rows, Cols: cols, Stride: cols, Data: make([]float64, rows*cols)}
+func New(rows, cols int) Matrix { return Shaped(make([]float64, rows*cols), rows, cols) }
+
+// Shaped returns a matrix with contiguous rows at the start of storage, within its capacity.
+func Shaped(storage []float64, rows, cols int) Matrix {
+	return Matrix{Rows: rows, Cols: cols, Stride: cols, Data: storage[:rows*cols]}
+}
+
+// Identity returns the identity matrix of order n.
+func Identity(n int) Matrix {
+	m := New(n, n)
+	for i := range n {
+		m.Set(i, i, 1)
+	}
+	return m
 }
 
 // FromMat returns a copy of a.

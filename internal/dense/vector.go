@@ -1,5 +1,7 @@
 package dense
 
+import "math"
+
 // Dot returns x'y.
 func Dot(x, y []float64) float64 {
 	require(len(x) == len(y))
@@ -19,6 +21,20 @@ func Scale(alpha float64, x []float64) { scale(alpha, x) }
 func Combine2(dst []float64, alpha float64, x []float64, beta float64, y []float64) {
 	require(len(x) == len(dst) && len(y) == len(dst))
 	combine(dst, alpha, x, beta, y)
+}
+
+// MaxNorm returns the largest absolute value in x, or NaN if it holds one.
+// It is gonum's floats.Norm without a call to math.Max for each entry.
+func MaxNorm(x []float64) float64 {
+	norm := 0.0
+	for _, v := range x {
+		if v = math.Abs(v); !(v <= norm) {
+			if norm = v; math.IsNaN(v) {
+				break
+			}
+		}
+	}
+	return norm
 }
 
 // Tanh sets dst[i] = tanh(src[i]), to within three ulps; dst may be src.

@@ -119,3 +119,12 @@ func TestTanhOfSpecialValues(t *testing.T) {
 		}
 	})
 }
+
+func TestMaxNorm(t *testing.T) {
+	if got := MaxNorm([]float64{1, -3, 2}); got != 3 || MaxNorm(nil) != 0 {
+		t.Errorf("got %v", got)
+	}
+	if got := MaxNorm([]float64{1, math.NaN(), 2}); !math.IsNaN(got) {
+		t.Errorf("got %v beside a NaN", got)
+	}
+}

@@ -52,11 +52,11 @@ func (m *multiSolver) extendInverse(worker, strip int) {
 		clear(x.Row(int(i)))
 	}
 	m.backwardBlock(worker, x)
-	rows := view(m.transposed[worker], len(indices), x.Cols)
+	rows := dense.Shaped(m.transposed[worker], len(indices), x.Cols)
 	for k, i := range indices {
 		copy(rows.Row(k), x.Row(int(i)))
 	}
-	mirror := view(m.gathered[worker], rows.Cols, rows.Rows)
+	mirror := dense.Shaped(m.gathered[worker], rows.Cols, rows.Rows)
 	dense.Transpose(mirror, rows)
 	releaseRows(s.order[lo:hi], mirror, m.x.Slice(0, m.x.Rows, int(ranks.lo), int(ranks.hi)))
 }
@@ -72,7 +72,7 @@ func (m *multiSolver) invertBlock() {
 	s := m.f.s
 	ranks := s.ranksOf(m.block)
 	indices := s.order[ranks.lo:ranks.hi]
-	y := view(m.transposed[0], len(indices), len(indices))
+	y := dense.Shaped(m.transposed[0], len(indices), len(indices))
 	y.Zero()
 	for k := range indices {
 		y.Set(k, k, 1)

@@ -87,7 +87,7 @@ func (m *multiSolver) transposeNarrowPanels() {
 
 func (m *multiSolver) solveStrip(worker, strip int) {
 	b := m.x.Slice(0, m.x.Rows, strip*m.columns, min((strip+1)*m.columns, m.x.Cols))
-	x := view(m.strips[worker], b.Rows, b.Cols)
+	x := dense.Shaped(m.strips[worker], b.Rows, b.Cols)
 	x.CopyFrom(b)
 	m.forward(worker, x)
 	s := m.f.s
@@ -140,7 +140,7 @@ func (m *multiSolver) backward(worker int, p *panel, x *dense.Matrix) {
 
 // gather returns a copy of some rows of x.
 func (m *multiSolver) gather(worker int, indices []int32, x dense.Matrix) dense.Matrix {
-	y := view(m.gathered[worker], len(indices), x.Cols)
+	y := dense.Shaped(m.gathered[worker], len(indices), x.Cols)
 	for k, i := range indices {
 		copy(y.Row(k), x.Row(int(i)))
 	}

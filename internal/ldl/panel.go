@@ -121,10 +121,5 @@ func (f *Factor) scale(w *workspace, p *panel, rows, columns span) dense.Matrix 
 			dst[j] = pivot * v
 		}
 	}
-	return view(w.scaled, rows.len(), n)
-}
-
-// view returns a matrix on the head of data.
-func view(data []float64, rows, cols int) dense.Matrix {
-	return dense.Matrix{Rows: rows, Cols: cols, Data: data[:rows*cols], Stride: cols}
+	return dense.Shaped(w.scaled, rows.len(), n)
 }

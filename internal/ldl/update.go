@@ -76,7 +76,7 @@ func (f *Factor) updateByProduct(w *workspace, target, source *panel, rows, colu
 	for lo := columns.lo; lo < columns.hi; lo += scatterColumns {
 		some := span{lo, min(lo+scatterColumns, columns.hi)}
 		scaled.Cols = int(min(rows.hi, some.hi) - rows.lo)
-		b, block := f.part(source, depth, some), view(w.block, scaled.Cols, some.len())
+		b, block := f.part(source, depth, some), dense.Shaped(w.block, scaled.Cols, some.len())
 		shift := int(lo - rows.lo)
 		subtract(&scaled, &b, 0, &block, shift)
 		f.scatter(w, target, indices[rows.lo:][:block.Rows], indices[some.lo:some.hi], shift)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
@@ -59,7 +60,7 @@ func TestBoundsHoldWhenStatesCancel(t *testing.T) {
 func fromRest(d dice, act ren.Activation, nx int) *Task {
 	return &Task{
 		Model: d.model(act, nx, 1, 4), X0: make([]float64, nx), Horizon: 4,
-		State: Goal{Weight: identity(nx), Reference: [][]float64{d.vector(nx, 1)}},
+		State: Goal{Weight: dense.Identity(nx).Dense(), Reference: [][]float64{d.vector(nx, 1)}},
 		Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
 	}
 }

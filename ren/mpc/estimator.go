@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
@@ -121,7 +122,7 @@ func (e *Estimator) Correct(y, u []float64) error {
 	// Joseph's form keeps the covariance positive semidefinite.
 	var kept, added mat.Dense
 	kept.Mul(gain.T(), sensor)
-	kept.Sub(identity(n), &kept)
+	kept.Sub(dense.Identity(n).Dense(), &kept)
 	added.Product(gain.T(), noise, &gain)
 	e.transform(&kept)
 	e.covariance.Add(e.covariance, &added)
@@ -133,7 +134,7 @@ func (e *Estimator) Predict(u []float64) {
 	if !e.solve(u) {
 		return
 	}
-	byState, step := make([]float64, e.nx*e.nx), identity(e.nx+e.ny)
+	byState, step := make([]float64, e.nx*e.nx), dense.Identity(e.nx+e.ny).Dense()
 	e.evaluator.StateJacobians(byState, make([]float64, e.nx*len(u)))
 	e.evaluator.Next(e.State())
 	step.Copy(mat.NewDense(e.nx, e.nx, byState))
@@ -155,8 +156,4 @@ func (e *Estimator) transform(by *mat.Dense) {
 	moved.Product(by, e.covariance, by.T())
 	e.covariance.Add(&moved, moved.T())
 	e.covariance.Scale(0.5, e.covariance)
-}
-
-func identity(n int) *mat.Dense {
-	return mat.DenseCopyOf(mat.NewDiagDense(n, slices.Repeat([]float64{1}, n)))
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/mpc/internal/branch"
@@ -226,7 +227,7 @@ func TestCertifiedMatchesEverySignPattern(t *testing.T) {
 		d := newDice(seed)
 		task := &Task{
 			Model: d.model(ren.Activation{Kind: ren.ReLU}, 2, 1, 2), X0: d.vector(2, 0.5), Horizon: 3,
-			State: Goal{Weight: identity(2)}, Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
+			State: Goal{Weight: dense.Identity(2).Dense()}, Input: Goal{Weight: d.weight(1, 0.1), Min: []float64{-1}, Max: []float64{1}},
 		}
 		exact, r := bySigns(t, task), mustPlan(t, task, Options{Session: openSession(t), TimeLimit: time.Hour})
 		if r.Status != Optimal || r.LowerBound > exact*(1+1e-7) || r.Cost < exact*(1-1e-7) {

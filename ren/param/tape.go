@@ -22,7 +22,7 @@ type tape struct {
 type slot struct{ start, rows, cols int }
 
 func (s slot) in(storage []float64) dense.Matrix {
-	return dense.Matrix{Rows: s.rows, Cols: s.cols, Stride: s.cols, Data: storage[s.start : s.start+s.rows*s.cols]}
+	return dense.Shaped(storage[s.start:], s.rows, s.cols)
 }
 
 func (s slot) expr() expr {

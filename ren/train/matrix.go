@@ -10,7 +10,7 @@ import (
 
 // reshape views a slice as a matrix with the given number of columns.
 func reshape(v []float64, cols int) dense.Matrix {
-	return dense.Matrix{Rows: len(v) / cols, Cols: cols, Stride: cols, Data: v}
+	return dense.Shaped(v, len(v)/cols, cols)
 }
 
 func rowRange(a dense.Matrix, from, to int) dense.Matrix { return a.Slice(from, to, 0, a.Cols) }

@@ -85,7 +85,7 @@ func (s simulator) run(x, u []float64) (y []float64, l linearised, err error) {
 	x, y = slices.Clone(x), make([]float64, len(l.steps)*s.ny)
 	free := make([]float64, len(l.steps)*(s.nx+s.ny)*(s.nx+s.nu))
 	take := func(rows, cols int) dense.Matrix {
-		m := dense.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: free[:rows*cols]}
+		m := dense.Shaped(free, rows, cols)
 		free = free[rows*cols:]
 		return m
 	}

@@ -118,7 +118,7 @@ func (c *Cutoff) prepare(around *ocp.Trajectory, gap float64) {
 			stage.ellipsoid = ellipsoid{centre: make([]float64, p.NS()), shape: dense.New(p.NS(), p.NS())}
 			stage.weights, stage.dynamics, stage.hessian = make([]float64, n), dense.New(1+p.NX, n), dense.New(n, n)
 		}
-		stage.dynamics, stage.hessian = shaped(stage.dynamics.Data, 1+p.NX, n), shaped(stage.hessian.Data, n, n)
+		stage.dynamics, stage.hessian = dense.Shaped(stage.dynamics.Data, 1+p.NX, n), dense.Shaped(stage.hessian.Data, n, n)
 		stage.weights = stage.weights[:n-1-p.NX]
 		for j := range stage.weights {
 			stage.weights[j] = gap / float64(len(stage.weights)*c.tube.Steps)
@@ -155,7 +155,7 @@ func (c *Cutoff) backward(around *ocp.Trajectory, reserve float64) (bound float6
 	for k := c.tube.Steps - 1; k >= 0; k-- {
 		stage, at := &c.stages[k], &around.Points[k]
 		h, n := stage.hessian, stage.hessian.Rows
-		product := shaped(c.product, na, n)
+		product := dense.Shaped(c.product, na, n)
 		dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.value, stage.dynamics, 0, product)
 		dense.Gemm(dense.Trans, dense.NoTrans, 1, stage.dynamics, product, 0, h)
 		c.addCost(k, at, around.Slopes[k], h)
@@ -240,7 +240,7 @@ func (c *Cutoff) forward(around *ocp.Trajectory) {
 		n := stage.hessian.Rows
 		factor, coupling := stage.hessian.Slice(na, n, na, n), stage.hessian.Slice(na, n, 0, na)
 		dense.SolveLeft(dense.Trans, factor, coupling)
-		policy := shaped(c.all, n, na) // y by a
+		policy := dense.Shaped(c.all, n, na) // y by a
 		policy.Zero()
 		for i := range n {
 			if i < na {
@@ -250,7 +250,7 @@ func (c *Cutoff) forward(around *ocp.Trajectory) {
 			}
 		}
 		c.signal = append(c.signal[:0], make([]float64, n)...)
-		y, joint, product := c.signal, shaped(c.joint, n, n), shaped(c.product, p.NX, n)
+		y, joint, product := c.signal, dense.Shaped(c.joint, n, n), dense.Shaped(c.product, p.NX, n)
 		dense.MulVec(dense.NoTrans, 1, policy, mean, 0, y)
 		joint.Zero()
 		dense.InverseFromCholesky(factor, joint.Slice(na, n, na, n))

@@ -67,14 +67,9 @@ func (f *Form) CopyFrom(other *Form) {
 
 // view points V and Out into the storage, and returns them as one matrix.
 func (f *Form) view(nz, nout int) dense.Matrix {
-	both := shaped(f.both, nz+nout, 1+f.ns+len(f.Loose))
+	both := dense.Shaped(f.both, nz+nout, 1+f.ns+len(f.Loose))
 	f.both, f.V, f.Out = both.Data, both.Slice(0, nz, 0, both.Cols), both.Slice(nz, both.Rows, 0, both.Cols)
 	return both
-}
-
-// shaped returns a contiguous matrix in the capacity of storage.
-func shaped(storage []float64, rows, cols int) dense.Matrix {
-	return dense.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: storage[:rows*cols]}
 }
 
 // Spread returns a bound on c'e over the unit box.
@@ -276,7 +271,7 @@ func (e *Encloser) relax(v ocp.Box) bool {
 	}
 	both := e.view(p.NZ, p.NOut)
 	neurons := e.solveNeurons()
-	gathered := shaped(e.gathered, len(e.support), both.Rows)
+	gathered := dense.Shaped(e.gathered, len(e.support), both.Rows)
 	for a, i := range e.support {
 		copy(gathered.Row(a), e.byNeuron.Row(i))
 	}
@@ -301,7 +296,7 @@ func addDirect(form dense.Matrix, m ocp.Map) {
 // (I - diag(a) Wv) z = diag(a) (Av x + Bv u + bv) + c + diag(r) e.
 func (e *Encloser) solveNeurons() dense.Matrix {
 	p, n, known := e.problem, len(e.support), 1+e.ns
-	inverse, drive := shaped(e.inverse, n, n), shaped(e.drive, n, known)
+	inverse, drive := dense.Shaped(e.inverse, n, n), dense.Shaped(e.drive, n, known)
 	for a, i := range e.support {
 		strip, row, weights := e.Strips[i], inverse.Row(a), p.Drive.Z.Row(i)
 		for b, j := range e.support {
@@ -315,7 +310,7 @@ func (e *Encloser) solveNeurons() dense.Matrix {
 		}
 	}
 	dense.Invert(inverse) // well-posedness makes every pivot positive
-	neurons := shaped(e.neurons, n, known+len(e.Loose))
+	neurons := dense.Shaped(e.neurons, n, known+len(e.Loose))
 	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, inverse, drive, 0, neurons.Slice(0, n, 0, known))
 	column := known
 	for b, j := range e.support {

@@ -19,7 +19,7 @@ type frame struct {
 
 // pointFrame returns the frame of a known state.
 func pointFrame(x []float64) frame {
-	return frame{state: dense.Matrix{Rows: len(x), Cols: 1, Stride: 1, Data: x}}
+	return frame{state: dense.Shaped(x, len(x), 1)}
 }
 
 // nextFrame returns the frame of the states next·(1, w) that lie in a box, for w

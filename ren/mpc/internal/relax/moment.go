@@ -91,7 +91,7 @@ func (b *block) signal(row *ocp.Row) []float64 {
 
 func (b *block) expression(rows ...[]float64) modeling.Vec {
 	cols := b.point.Cols
-	return affine(dense.Matrix{Rows: len(rows), Cols: cols, Stride: cols, Data: slices.Concat(rows...)}, b.w.Vec)
+	return affine(dense.Shaped(slices.Concat(rows...), len(rows), cols), b.w.Vec)
 }
 
 // normalise scales a row to unit length and returns its old length.
