@@ -17,14 +17,14 @@ import (
 // from local solves, which also start from the inputs that its bound suggests.
 type Method string
 
-// The methods. Equation numbers are those of the paper named in the package comment.
+// The methods.
 const (
 	Certified Method = "certified" // raises the bound by every means, until the gap or the time limit
 	Local     Method = "local"     // no bound
-	Linear    Method = "linear"    // (24) for ReLU, otherwise the strip relaxation
-	SDP       Method = "sdp"       // (27) for ReLU, otherwise (31)
-	Sector    Method = "sector"    // (31)
-	Moment    Method = "moment"    // priced and linked second moments
+	Linear    Method = "linear"    // linear inequalities on each neuron
+	SDP       Method = "sdp"       // for ReLU, those and z(z - v) = 0 on second moments; otherwise Sector
+	Sector    Method = "sector"    // each neuron's sectors, on second moments
+	Moment    Method = "moment"    // second moments that enter the cost and the dynamics too
 )
 
 // Methods lists the methods.
@@ -53,10 +53,10 @@ type Options struct {
 	// far. Only Certified has one by default.
 	TimeLimit time.Duration
 
-	// Sectors are those of (31), and must hold for the model's activation. The
+	// Sectors are those of Sector, and must hold for the model's activation. The
 	// default is the first DefaultSectors of [qc.Sectors].
 	Sectors []qc.Sector
-	// Samples is the number of trajectories for the cuts (34), in SDP, Sector and
+	// Samples is the number of trajectories that add cuts to SDP, Sector and
 	// Moment. The first is the run of the linear relaxation's inputs.
 	Samples int
 	Seed    uint64

@@ -38,23 +38,23 @@ func leakyTask(kind ren.ActivationKind) *Task {
 	}
 }
 
-// The second moments of (27) are neither priced nor linked, so they add nothing to (24).
-func TestRelaxation27Equals24(t *testing.T) {
+// The second moments of SDP enter neither the cost nor the dynamics, so they add nothing to Linear.
+func TestSDPEqualsLinear(t *testing.T) {
 	task, session := loadTask(t, "settle.yaml"), openSession(t)
 	task.Norm, task.Rate = Quadratic, Goal{}
 	linear := mustPlan(t, task, Options{Method: Linear, Session: session})
 	lifted := mustPlan(t, task, Options{Method: SDP, Session: session})
 	moment := mustPlan(t, task, Options{Method: Moment, Session: session})
 	if math.Abs(lifted.LowerBound-linear.LowerBound) > 1e-3*linear.LowerBound {
-		t.Errorf("(27) gives %v and (24) gives %v", lifted.LowerBound, linear.LowerBound)
+		t.Errorf("SDP gives %v and Linear gives %v", lifted.LowerBound, linear.LowerBound)
 	}
 	if linear.Gap < 0.1 || moment.Gap > 0.01 {
-		t.Errorf("the gap of (24) is %v, which should be wide, and that of the moment relaxation %v", linear.Gap, moment.Gap)
+		t.Errorf("the gap of Linear is %v, which should be wide, and that of the moment relaxation %v", linear.Gap, moment.Gap)
 	}
 }
 
-// The printed (33) asks Δx₊'PΔx₊ ≤ Δx'PΔx of two runs even if their inputs differ.
-func TestPrintedCut33RemovesTheOptimumAndOursDoesNot(t *testing.T) {
+// The paper's cut asks Δx₊'PΔx₊ ≤ Δx'PΔx of two runs even if their inputs differ.
+func TestPrintedCutRemovesTheOptimumAndOursDoesNot(t *testing.T) {
 	for _, kind := range []ren.ActivationKind{ren.ReLU, ren.Tanh} {
 		p, err := newPlanner(leakyTask(kind), Options{Method: Sector, Samples: 5, Session: openSession(t)})
 		if err != nil {

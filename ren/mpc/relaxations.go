@@ -150,7 +150,7 @@ func (p *planner) unlessLate(err error) error {
 	return err
 }
 
-// sample returns the trajectories for the cuts (34): the run of the linear
+// sample returns the trajectories for the sample cuts: the run of the linear
 // relaxation's inputs, and of random changes to them.
 func (p *planner) sample() (samples []*ocp.Trajectory, err error) {
 	if p.options.Samples == 0 {

@@ -1,5 +1,5 @@
 # Let a raised pendulum down gently. With a ReLU model and the 1-norm,
-# relaxation (24) is a linear program.
+# the linear relaxation is a linear program.
 version: 1
 model: pendulum_relu_8.json
 x0: [1, 0]

@@ -11,9 +11,9 @@ import (
 	"github.com/reins/reins/ren/mpc/internal/reach"
 )
 
-// Moment returns the moment relaxation of the tube's bounded stages. Unlike (27)
-// and (31) it prices the second moments of each stage and passes them to the
-// next. Cuts that do not fit the activation are left out.
+// Moment returns the moment relaxation of the tube's bounded stages. Unlike
+// [Semidefinite], it puts the second moments of each stage in the cost and passes them
+// to the next. Cuts that do not fit the activation are left out.
 func Moment(scope Scope, cuts []Cut) *Relaxation {
 	r, p := newRelaxation("moment", scope), scope.Problem
 	f := pointFrame(p.X0)

@@ -26,7 +26,7 @@ func Strips(scope Scope) *Relaxation {
 	return r
 }
 
-// Linear returns relaxation (24) of a ReLU model, z ≥ 0 and z ≥ v, and [Strips] of any other.
+// Linear returns the relaxation z ≥ 0, z ≥ v of a ReLU model, and [Strips] of any other.
 func Linear(scope Scope) *Relaxation {
 	first, second, kinked := qc.Complements(scope.Problem.Model.Activation)
 	if !kinked {
@@ -44,9 +44,9 @@ func Linear(scope Scope) *Relaxation {
 	return r
 }
 
-// Semidefinite returns relaxation (31) with the given sectors or, if there are
-// none, relaxation (27) of a ReLU model. Samples add the cuts of (34), in the
-// form that holds for every neuron: its chord to a sample has a slope that σ can have.
+// Semidefinite returns the relaxation whose second moments obey the given sectors or,
+// if there are none, the complementarity of a ReLU. Each sample adds a cut for every
+// neuron: its chord to the sample has a slope that σ can have.
 func Semidefinite(scope Scope, sectors []qc.Sector, samples []*ocp.Trajectory) *Relaxation {
 	r, p := newRelaxation("semidefinite", scope), scope.Problem
 	act := p.Model.Activation
@@ -77,7 +77,7 @@ func Semidefinite(scope Scope, sectors []qc.Sector, samples []*ocp.Trajectory) *
 }
 
 // limitNeurons keeps z below ten times the most that a contender has.
-// Without that, (24) steers by weights of 1e-9 and values of 1e7, and its optimum
+// Without that, [Linear] steers by weights of 1e-9 and values of 1e7, and its optimum
 // depends on the solver's tolerance.
 func (r *Relaxation) limitNeurons(z modeling.Vec, v ball.Box) {
 	if limit := 10 * (1 + max(slices.Max(v.Hi), 0)); limit < 1e9 {
