@@ -64,7 +64,7 @@ func ServeIfChild() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
 	}
-	Serve(builtin)
+	serve(map[string]backends.Backend{mainService: builtin, admmService: admm.Backend{Threads: builtin.Threads}})
 }
 
 // Command returns the command that serves b: this program if it has called

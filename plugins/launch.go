@@ -52,7 +52,21 @@ func Launch(command Command) *Plugin {
 
 // Open opens a session, at the cost of one round trip.
 func (p *Plugin) Open(ctx context.Context) (backends.Session, error) {
-	s := &session{plugin: p}
+	return served{p, mainService}.Open(ctx)
+}
+
+// ADMM returns the first-order solver, which the process of a [Builtin] serves as
+// well. So one process can start before it is known which solver a problem needs.
+func (p *Plugin) ADMM() backends.Backend { return served{p, admmService} }
+
+// served is one of a plugin's backends.
+type served struct {
+	plugin  *Plugin
+	service string
+}
+
+func (b served) Open(ctx context.Context) (backends.Session, error) {
+	s := &session{served: b}
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}

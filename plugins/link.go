@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/plugins/internal/wire"
@@ -25,10 +27,12 @@ type link struct {
 
 var errOutOfTurn = errors.New("a message out of turn")
 
-func (l *link) open(ctx context.Context) (reply *wire.Reply, err error) {
-	if l.stream, err = wire.NewBackendClient(l.process.conn).Session(ctx); err != nil {
+func (l *link) open(ctx context.Context, service string) (*wire.Reply, error) {
+	stream, err := l.process.conn.NewStream(ctx, &wire.Backend_ServiceDesc.Streams[0], "/"+service+"/Session")
+	if err != nil {
 		return nil, err
 	}
+	l.stream = &grpc.GenericClientStream[wire.Request, wire.Reply]{ClientStream: stream}
 	return l.stream.Recv()
 }
 

@@ -38,6 +38,13 @@ func TestConformance(t *testing.T) {
 		config := backendtest.Config{AllowInaccurate: name != "native"}
 		t.Run(name, func(t *testing.T) { backendtest.Run(t, launchBuiltin(t, Builtin{Name: name}), config) })
 	}
+	t.Run("admm", func(t *testing.T) {
+		admm := launchBuiltin(t, Builtin{Name: "native"}).ADMM()
+		if method := backendtest.Open(t, admm).Features().Method; method != conic.FirstOrder {
+			t.Fatalf("the method is %q", method)
+		}
+		backendtest.Run(t, admm, backendtest.Config{})
+	})
 	t.Run("clp", func(t *testing.T) {
 		if _, err := backends.Probe(t.Context(), clp.Backend{}); err != nil {
 			t.Skip(err)

@@ -28,16 +28,26 @@ func handshake() plugin.HandshakeConfig {
 	return plugin.HandshakeConfig{ProtocolVersion: ProtocolVersion, MagicCookieKey: cookieKey, MagicCookieValue: cookieValue}
 }
 
-// service adapts the Backend service to go-plugin. The host's has no backend.
+// The gRPC names under which a process serves backends. Every plugin has the first.
+const (
+	mainService = "reins.backend.v1.Backend"
+	admmService = "reins.backend.v1.ADMM" // see [Plugin.ADMM]
+)
+
+// service adapts the Backend service to go-plugin. The host's has no backends.
 type service struct {
 	plugin.NetRPCUnsupportedPlugin
-	backend backends.Backend
+	backends map[string]backends.Backend // by gRPC name
 }
 
 func (s service) set() plugin.PluginSet { return plugin.PluginSet{"backend": s} }
 
 func (s service) GRPCServer(_ *plugin.GRPCBroker, grpcServer *grpc.Server) error {
-	wire.RegisterBackendServer(grpcServer, server{backend: s.backend})
+	for name, backend := range s.backends {
+		description := wire.Backend_ServiceDesc
+		description.ServiceName = name
+		grpcServer.RegisterService(&description, server{backend: backend})
+	}
 	return nil
 }
 

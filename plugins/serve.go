@@ -23,7 +23,9 @@ import (
 // launched this process, and never returns. Nothing may be printed on stdout
 // before it. The host kills the process when it is done, so clean up in each
 // session's Close.
-func Serve(backend backends.Backend) {
+func Serve(backend backends.Backend) { serve(map[string]backends.Backend{mainService: backend}) }
+
+func serve(byService map[string]backends.Backend) {
 	if os.Getenv(cookieKey) != cookieValue {
 		fmt.Fprintf(os.Stderr, "%s is a backend for reins (protocol %d), which starts it; see 'reins backends'\n", os.Args[0], ProtocolVersion)
 		os.Exit(2)
@@ -37,7 +39,7 @@ func Serve(backend backends.Backend) {
 	}()
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: handshake(),
-		Plugins:         service{backend: backend}.set(),
+		Plugins:         service{backends: byService}.set(),
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,

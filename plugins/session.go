@@ -16,7 +16,7 @@ import (
 
 // session is the host's end of a session. It outlives the plugin's processes.
 type session struct {
-	plugin   *Plugin
+	served
 	features conic.Features
 	link     *link
 }
@@ -30,7 +30,7 @@ func (s *session) connect(ctx context.Context) error {
 	l := &link{process: process, hangUp: hangUp}
 	l.problems = wire.NewPacker(l.sendData)
 	detach := context.AfterFunc(ctx, hangUp)
-	reply, err := l.open(streamCtx)
+	reply, err := l.open(streamCtx, s.service)
 	switch {
 	case !detach():
 		err = ctx.Err()
@@ -54,12 +54,8 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 	if ctx.Err() != nil {
 		return noAnswer(), nil
 	}
-	limited := ctx
-	if o.TimeLimit > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, o.TimeLimit)
-		defer cancel()
-	}
+	limited, release := o.Limit(ctx)
+	defer release()
 	solution, err := s.solve(limited, p, o)
 	if err == nil && solution.Stop == conic.StopCancelled && ctx.Err() == nil {
 		solution.Stop = conic.StopLimit // the cancellation enforced the time limit

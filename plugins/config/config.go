@@ -145,36 +145,50 @@ func (c *Config) Named(name string) (backends.Named, error) {
 func (c *Config) named(name string) backends.Named {
 	e := c.settings.Backends[name]
 	e.Tolerance = cmp.Or(c.settings.Tolerance, e.Tolerance)
-	return backends.Named{Name: name, Backend: c.backend(name, e), Defaults: e.options()}
+	return backends.Named{Name: name, Backend: c.backend(name), Defaults: e.options()}
 }
 
-func (c *Config) backend(name string, e entry) backends.Backend {
-	isBuiltin := slices.Contains(plugins.BuiltinNames(), name)
-	builtin := plugins.Builtin{Name: name, Program: e.Path, Directory: e.Directory, Format: e.Format, Threads: c.settings.Threads}
-	if isBuiltin && c.settings.Isolation == "none" {
+func (c *Config) backend(name string) backends.Backend {
+	builtin, isBuiltin := c.builtin(name)
+	switch {
+	case isBuiltin && c.settings.Isolation == "none":
 		return builtin
+	case name == "admm":
+		return onDemandADMM{c.plugin("native")}
 	}
+	return c.plugin(name)
+}
+
+func (c *Config) builtin(name string) (_ plugins.Builtin, exists bool) {
+	e := c.settings.Backends[name]
+	builtin := plugins.Builtin{Name: name, Program: e.Path, Directory: e.Directory, Format: e.Format, Threads: c.settings.Threads}
+	return builtin, slices.Contains(plugins.BuiltinNames(), name)
+}
+
+func (c *Config) plugin(name string) *onDemand {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.plugins[name] == nil {
-		c.plugins[name] = &onDemand{command: func() (command plugins.Command, err error) {
-			if isBuiltin {
-				command, err = builtin.Command()
-			} else {
-				command.Args = e.Args
-				command.Path, err = locate(name, e.Path)
-			}
-			command.Output, command.Patience = c.output, time.Duration(c.settings.Patience)
-			return command, err
-		}}
+		c.plugins[name] = &onDemand{command: func() (plugins.Command, error) { return c.command(name) }}
 	}
 	return c.plugins[name]
+}
+
+func (c *Config) command(name string) (command plugins.Command, err error) {
+	if builtin, isBuiltin := c.builtin(name); isBuiltin {
+		command, err = builtin.Command()
+	} else {
+		command.Args = c.settings.Backends[name].Args
+		command.Path, err = locate(name, c.settings.Backends[name].Path)
+	}
+	command.Output, command.Patience = c.output, time.Duration(c.settings.Patience)
+	return command, err
 }
 
 // Warm starts, in the background, the process of the backend that takes
 // problems of any class and size. Call it before reading or building a problem.
 func (c *Config) Warm() {
-	if plugin, ok := c.general.(*onDemand); ok {
+	if plugin, ok := c.general.(interface{ launch() }); ok {
 		plugin.launch()
 	}
 }

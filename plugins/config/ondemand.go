@@ -34,6 +34,16 @@ func (d *onDemand) Open(ctx context.Context) (backends.Session, error) {
 	return d.plugin.Open(ctx)
 }
 
+// onDemandADMM is the first-order solver in the process of a built-in backend.
+type onDemandADMM struct{ *onDemand }
+
+func (d onDemandADMM) Open(ctx context.Context) (backends.Session, error) {
+	if d.launch(); d.err != nil {
+		return nil, d.err
+	}
+	return d.plugin.ADMM().Open(ctx)
+}
+
 func (d *onDemand) Close() error {
 	d.once.Do(func() { d.err = errors.New("the configuration was closed") })
 	if d.plugin == nil {
