@@ -53,13 +53,16 @@ type Options struct {
 
 	// The host finds the units of a problem once, for its check and for the backend.
 	unitsOf *conic.Problem
-	units   *conic.Units
+	units   *pendingUnits
 }
 
-// Units returns [conic.UnitsOf] p, which the host has usually found already.
+// pendingUnits are being found in the background.
+type pendingUnits struct{ await func() *conic.Units }
+
+// Units returns [conic.UnitsOf] p, which the host is usually finding already.
 func (o Options) Units(ctx context.Context, p *conic.Problem) *conic.Units {
 	if o.unitsOf == p {
-		return o.units
+		return o.units.await()
 	}
 	return conic.UnitsOf(ctx, p)
 }

@@ -93,7 +93,7 @@ func solveForm(ctx context.Context, session Session, p *conic.Problem, form *ref
 	}
 	start := time.Now()
 	o = o.withUnits(ctx, p)
-	asked := o.since(start)
+	asked := o
 	if tightening != 1 {
 		asked.Tolerance = tightening * cmp.Or(o.Tolerance, conic.DefaultTolerance)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/reins/reins/backends/conic"
@@ -76,17 +77,16 @@ func seekFeasiblePoint(ctx context.Context, session Session, p *conic.Problem, o
 func solveAsGiven(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
 	o = o.withUnits(ctx, p)
-	fitting := time.Since(start)
-	solution, err := ask(ctx, session, p, o.since(start))
+	solution, err := ask(ctx, session, p, o)
 	if err != nil {
 		return nil, err
 	}
-	solution.Seconds += fitting.Seconds() // the units serve the backend too
 	return checked(ctx, p, solution, o, start), nil
 }
 
 // ask returns the word of a backend that takes p.
 func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*conic.Solution, error) {
+	defer o.units.await() // p is the caller's again only once they are found
 	features, given, start := session.Features(), p, time.Now()
 	if p.Needs().Factored && !features.Factored {
 		given = p.Flatten()
@@ -122,7 +122,7 @@ func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(checkGrace, cancel) })()
 
-	report := conic.NewChecker(extended, p, o.units).Check(s, o.Tolerance)
+	report := conic.NewChecker(extended, p, o.units.await()).Check(s, o.Tolerance)
 	s = cmp.Or(report.Ray, s)
 	if extended.Err() != nil && report.Status == conic.Unknown {
 		s.Stop = StopFor(ctx)
@@ -141,11 +141,15 @@ func StopFor(ctx context.Context) conic.Stop {
 	return conic.StopCancelled
 }
 
-// withUnits returns o with the units of p.
+// withUnits returns o with the units of p. They are found in the background, so
+// that a backend in another process does not wait for them.
 func (o Options) withUnits(ctx context.Context, p *conic.Problem) Options {
 	ctx, release := o.Limit(ctx)
-	defer release()
-	o.unitsOf, o.units = p, conic.UnitsOf(ctx, p)
+	o.unitsOf, o.units = p, &pendingUnits{sync.OnceValue(func() *conic.Units {
+		defer release()
+		return conic.UnitsOf(ctx, p)
+	})}
+	go o.units.await()
 	return o
 }
 
