@@ -14,8 +14,8 @@ import (
 	"github.com/reins/reins/internal/files"
 )
 
-// format is that of JSON and YAML. Version 2 added diagonal weights.
-var format = files.Format{Name: "network", Version: 2}
+// format is that of JSON and YAML. Version 2 added diagonal weights, and 3 passed outputs.
+var format = files.Format{Name: "network", Version: 3}
 
 // document is a network in JSON or YAML.
 type document struct {
@@ -26,6 +26,7 @@ type document struct {
 	B           []files.Vector `json:"b,omitzero"`
 	// Diagonal lists the layers, from 1, whose W is one row that holds a diagonal.
 	Diagonal []int `json:"diagonal,omitzero"`
+	Passed   []int `json:"passed,omitzero"` // of each layer
 }
 
 // MarshalJSON writes the keys version, W, b, and activation or, where one does
@@ -43,12 +44,18 @@ func (n *Network) MarshalJSON() ([]byte, error) {
 		bias := make([]float64, layer.Width())
 		copy(bias, layer.B)
 		d.B, d.Activations = append(d.B, bias), append(d.Activations, layer.Activation)
+		d.Passed = append(d.Passed, layer.Passed)
 		biased = biased || layer.B != nil
 		expected := n.Layers[0].Activation
 		if k == len(n.Layers)-1 {
 			expected = Activation{}
 		}
 		plain = plain && layer.Activation.Equal(expected)
+	}
+	if n.Skips() {
+		d.Version = 3
+	} else {
+		d.Passed = nil
 	}
 	if !biased {
 		d.B = nil
@@ -83,6 +90,8 @@ func (r *reader) readDocument(data []byte) (*Network, error) {
 		return nil, fmt.Errorf("give either activation, or %d activations, one for each layer", len(d.W))
 	case d.B != nil && len(d.B) != len(d.W):
 		return nil, fmt.Errorf("there are %d weight matrices but %d bias vectors", len(d.W), len(d.B))
+	case d.Passed != nil && len(d.Passed) != len(d.W):
+		return nil, fmt.Errorf("passed needs %d numbers, one for each layer", len(d.W))
 	}
 	n := &Network{Layers: make([]Layer, len(d.W))}
 	for k, w := range d.W {
@@ -92,6 +101,9 @@ func (r *reader) readDocument(data []byte) (*Network, error) {
 		if d.B != nil {
 			n.Layers[k].B = d.B[k]
 		}
+	}
+	for k, passed := range d.Passed {
+		n.Layers[k].Passed = passed
 	}
 	for _, k := range d.Diagonal {
 		if k < 1 || k > len(d.W) || len(d.W[k-1]) != 1 || len(d.W[k-1][0]) == 0 {

@@ -22,6 +22,9 @@ type Layer struct {
 	W          mat.Matrix
 	B          []float64 // nil means zero
 	Activation Activation
+	// Passed is how many outputs, the last ones, skip σ. They carry a skip connection
+	// or a parallel branch to a later layer.
+	Passed int
 }
 
 // Network is a feedforward network: its layers, applied in order.
@@ -64,9 +67,9 @@ func (n *Network) String() string {
 	var kinds []string
 	repeats := 0
 	for k, layer := range n.Layers {
-		width := layer.Width()
+		width := layer.Width() - layer.Passed
 		repeats++
-		if k == len(n.Layers)-1 || n.Layers[k+1].Width() != width {
+		if k == len(n.Layers)-1 || n.Layers[k+1].Width()-n.Layers[k+1].Passed != width {
 			if repeats > 3 {
 				text += fmt.Sprintf("-%d×%d", width, repeats)
 			} else {
@@ -82,7 +85,15 @@ func (n *Network) String() string {
 	if n.Layers[len(n.Layers)-1].Activation.Kind != Linear {
 		text += ", also on the output"
 	}
+	if n.Skips() {
+		text += ", with skip connections"
+	}
 	return text
+}
+
+// Skips reports whether some layer passes outputs around its activation.
+func (n *Network) Skips() bool {
+	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.Passed > 0 })
 }
 
 // Validate checks that the layers fit together and that every number is finite.
@@ -101,6 +112,8 @@ func (n *Network) Validate() error {
 			return fmt.Errorf("layer %d takes %d inputs, but layer %d gives %d; weights are outputs × inputs", k+1, cols, k, width)
 		case layer.B != nil && len(layer.B) != rows:
 			return fmt.Errorf("layer %d has %d outputs but %d biases", k+1, rows, len(layer.B))
+		case layer.Passed < 0 || layer.Passed >= rows || layer.Passed > 0 && layer.Activation.Kind == ren.Householder:
+			return fmt.Errorf("layer %d cannot pass %d of its %d outputs around its activation", k+1, layer.Passed, rows)
 		case !layer.finite():
 			return fmt.Errorf("layer %d has a weight or bias that is not finite", k+1)
 		}
@@ -136,6 +149,14 @@ func (l Layer) finite() bool {
 func (l Layer) Width() int {
 	rows, _ := l.W.Dims()
 	return rows
+}
+
+// ActivationOf returns the activation that output i goes through.
+func (l Layer) ActivationOf(i int) Activation {
+	if i >= l.Width()-l.Passed {
+		return Activation{}
+	}
+	return l.Activation
 }
 
 // Diagonal returns the diagonal of W if the layer acts entry by entry, and otherwise nil.
@@ -177,7 +198,8 @@ func (l Layer) Affine(x []float64) []float64 {
 func (n *Network) Apply(x []float64) []float64 {
 	for _, layer := range n.Layers {
 		x = layer.Affine(x)
-		layer.Activation.Apply(x, x)
+		neurons := x[:len(x)-layer.Passed]
+		layer.Activation.Apply(neurons, neurons)
 	}
 	return x
 }

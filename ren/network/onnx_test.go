@@ -62,7 +62,7 @@ func TestBadModelsAreRefusedWithTheCause(t *testing.T) {
 	for _, c := range []struct{ content, want string }{
 		{model(t, row, node("a = Relu x"), node("y = Softmax a")), `Softmax is not supported; the tensor before it is "a"`},
 		{model(t, row, node("y = Relu x", `domain: "my"`)), "my.Relu"},
-		{model(t, row, node("a = Relu x"), node("y = Add a x")), "skip connections"},
+		{model(t, row, node("a = Relu x"), node("y = Mul a x")), "not affine"},
 		{model(t, row, node("y = Mul x x")), "not affine"},
 		{model(t, row, pair, node("y = Div c x")), "not affine"},
 		{model(t, row, node("a = Softplus x"), node("b = Tanh a"), node("y = Mul x b")), "not affine"},
@@ -134,7 +134,8 @@ func TestRandomGraphsAgreeWithONNXRuntime(t *testing.T) {
 	compareWithRuntime(t, folder)
 }
 
-// The models are from both of PyTorch's exporters, with fixed and free batches, and from skl2onnx.
+// The models are from both of PyTorch's exporters, with fixed and free batches, and from Keras,
+// Stable-Baselines3 and skl2onnx.
 func TestExportsAgreeWithONNXRuntime(t *testing.T) { compareWithRuntime(t, "testdata/exports") }
 
 func compareWithRuntime(t *testing.T, folder string) {

@@ -67,10 +67,10 @@ func (z *Zonotope) Scale(diagonal, bias []float64) {
 	z.narrow()
 }
 
-// Activate applies an entrywise activation to the entries from first on.
-func (z *Zonotope) Activate(act ren.Activation, first int) {
+// Activate applies an entrywise activation to the first n entries.
+func (z *Zonotope) Activate(act ren.Activation, n int) {
 	z.rescale(func(i int) ren.Strip {
-		if i < first {
+		if i >= n {
 			return ren.Strip{Slope: 1}
 		}
 		return act.ChordStrip(z.Hull.Lo[i], z.Hull.Hi[i])
@@ -78,7 +78,7 @@ func (z *Zonotope) Activate(act ren.Activation, first int) {
 	image := ball.Everything(len(z.slack))
 	for i, lo := range z.Hull.Lo {
 		hi := z.Hull.Hi[i]
-		if i >= first {
+		if i < n {
 			lo, hi = act.Offsets(0, lo, hi)
 		}
 		image.Narrow(i, lo, hi)

@@ -42,6 +42,7 @@ class Graph:
         if self.free:
             self.declared[self.axis] = "N"
         self.y, self.outputs = self.add("Identity", "x"), self.batches
+        self.earlier = [(self.y, self.shape)]
 
     def choice(self, *options):
         return options[self.random.integers(len(options))]
@@ -109,12 +110,14 @@ class Graph:
             outputs = None
         if outputs and all(0 < y.size <= 700 and y.ndim >= 2 - self.wild and np.abs(y).max() < 300 for y in outputs):
             self.y, self.outputs = y, outputs
+            self.earlier.append((y, self.shape))
         else:
             del self.nodes[kept:]
 
     def verdict(self):
         """A model must be read unless it may mix a free batch, or has lost its input."""
-        constant = any(np.ptp(y) == 0 for y in self.outputs) or any(n.op_type == "Pad" for n in self.nodes)
+        moved = run(self.model(self.y), [x + 1 for x in self.batches])
+        constant = np.allclose(moved[0], self.outputs[0], atol=1e-5) or any(n.op_type == "Pad" for n in self.nodes)
         return "either" if self.free and self.wild or constant else "read"
 
 
@@ -209,6 +212,17 @@ def spelled_activation(g, x):
     return g.either_way("Mul", first, g.either_way("Mul", *factors))
 
 
+def branch(g, x):
+    """Joins x with an earlier tensor, either of which may first go through activations of its own."""
+    other = g.choice(*[name for name, shape in g.earlier if shape == g.shape])
+    pair = [x, other]
+    for _ in range(g.choice(1, 2, 3)):
+        k = g.choice(0, 1)
+        pair[k] = g.choice(activation, spelled_activation)(g, g.add("Add", pair[k], g.broadcastable()))
+    way = g.choice("Add", "Sub", "Max", "Min", "Concat")
+    return g.add(way, *pair, axis=g.any_axis()) if way == "Concat" else g.either_way(way, *pair)
+
+
 def normalize(g, x):
     n = g.shape[1]
     return g.add("BatchNormalization", x, g.draw(n), g.draw(n), g.draw(n), g.draw(n) ** 2 + 0.3, epsilon=0.01)
@@ -227,6 +241,8 @@ def window(g, x):
         return g.add("GlobalAveragePool", x)
     if g.choice(False, False, min(kernel) > 1 or "SAME" not in padding):
         counted = g.choice(0, int(g.opset < 19 or len(set(attributes.get("pads", []))) < 2))
+        if g.choice(False, True):
+            return g.add("MaxPool", x, kernel_shape=kernel, **attributes)
         return g.add("AveragePool", x, kernel_shape=kernel, count_include_pad=counted, **attributes)
     if padding == "pads":
         attributes["dilations"] = [g.choice(1, 2) for _ in kernel]
@@ -257,6 +273,8 @@ def layout(g, x):
     if way == "Transpose":
         first = 0 if g.wild else 1
         return g.add(way, x, perm=[0] * first + [int(k) for k in first + g.random.permutation(len(g.shape) - first)])
+    if way == "Expand" and g.choice(False, True):
+        return g.add("Tile", x, ints([2 if k > 0 and n == 1 else 1 for k, n in enumerate(g.shape)]))
     if way == "Expand":
         zeros = g.add("ConstantOfShape", g.add("Shape", x))
         return g.choice(g.add("Add", zeros, x), g.add(way, x, ints([g.choice(1, 2)])))
@@ -280,12 +298,12 @@ def select(g, x):
     if way == "Pad":
         pads = np.zeros((2, len(g.shape)), int)
         pads[:, axis] = g.choice([0, 1], [2, 1])
-        return g.listed(way, x, 11, "pads", pads.ravel().tolist())
+        return g.listed(way, x, 11, "pads", pads.ravel().tolist(), mode=g.choice("constant", "edge", "reflect", "wrap"))
     return g.listed(way, x, 13 if way == "ReduceSum" else 18, "axes", [axis], keepdims=g.choice(0, 1))
 
 
 STEPS = [matmul, gemm, arithmetic, activation, activation_with_slope, spelled_activation]
-STEPS += [normalize, window, reshape, layout, layout, select, select]
+STEPS += [normalize, window, reshape, layout, layout, select, select, branch, branch]
 
 
 def main(folder, first, count):
@@ -294,6 +312,7 @@ def main(folder, first, count):
         g = Graph(seed)
         for _ in range(g.choice(4, 7, 10)):
             g.grow()
+        verdict = g.verdict()
         g.add("Softmax", g.y)  # which the output does not need
         (folder / f"{seed}.onnx").write_bytes(g.model(g.y).SerializeToString())
         runs = [
@@ -301,7 +320,7 @@ def main(folder, first, count):
             | {"samples": [sample.ravel().tolist() for sample in np.moveaxis(x, g.axis, 0)]}
             for x, y in zip(g.batches, g.outputs, strict=True)
         ]
-        cases.append({"file": f"{seed}.onnx", "verdict": g.verdict(), "runs": runs})
+        cases.append({"file": f"{seed}.onnx", "verdict": verdict, "runs": runs})
     (folder / "cases.json").write_text(json.dumps({"cases": cases}))
 
 

@@ -20,7 +20,9 @@ type chain struct {
 	// weights were divided by. That keeps all figures near 1, whatever the units.
 	exponents []int
 	onBox     []slopes // of each layer of the network, if they are those on a box
-	host      dense.Runner
+	// narrow says that some slopes may be known almost exactly, as on a box or in a skip connection.
+	narrow bool
+	host   dense.Runner
 }
 
 type layer struct {
@@ -62,7 +64,7 @@ func newChain(n *network.Network, all []slopes, exponents []int, host dense.Runn
 	if exponents == nil {
 		exponents = balance(n, all)
 	}
-	c := chain{exponents: slices.Clone(exponents), host: host}
+	c := chain{exponents: slices.Clone(exponents), narrow: n.Skips(), host: host}
 	inputs, _ := n.Dims()
 	open, bends := layer{slopes: uniformSlopes(inputs, 1, 1), block: 1}, false // with no weights at first
 	for k, l := range n.Layers {
@@ -197,7 +199,7 @@ func (c chain) neurons() (count int) {
 // toward the chain's size.
 func newLocalChain(n *network.Network, all []slopes, exponents []int, host dense.Runner) chain {
 	c := newChain(n, all, exponents, host)
-	c.onBox = all
+	c.onBox, c.narrow = all, true
 	if live, connected := c.pruned(); connected {
 		return live
 	}

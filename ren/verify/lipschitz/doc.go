@@ -8,6 +8,7 @@
 //
 // for its least and greatest slopes α and β, their centre c and their radius ρ.
 // On a box, those are the slopes on an interval that holds the neuron's argument.
+// An output that a layer passes on is a neuron whose slope is 1.
 // Multipliers t > 0 prove the bound L on the change y in the output if
 //
 //	|x|² - Σ t (w - αv)(βv - w) - |y|²/L²

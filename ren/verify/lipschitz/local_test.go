@@ -35,8 +35,9 @@ func jacobianNorm(n *network.Network, x []float64) float64 {
 		d[i] = 1
 		for _, l := range n.Layers {
 			h, d = l.Affine(h), network.Layer{W: l.W}.Affine(d)
-			l.Activation.Differentiate(d, h)
-			l.Activation.Apply(h, h)
+			neurons := l.Width() - l.Passed
+			l.Activation.Differentiate(d[:neurons], h[:neurons])
+			l.Activation.Apply(h[:neurons], h[:neurons])
 		}
 		jacobian.SetRow(i, d)
 	}
@@ -49,6 +50,11 @@ func TestLocalBoundsLieBetweenSlopesInTheBoxAndTheGlobalBound(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 8))
 		n := awkwardNetwork(random)
+		for k, l := range n.Layers {
+			if seed%2 == 1 && l.Activation.Kind != ren.Householder {
+				n.Layers[k].Passed = random.IntN(l.Width())
+			}
+		}
 		p := boxAround(random, n, math.Pow(10, 4*random.Float64()-3))
 		steepest := 0.0
 		for range 60 {
@@ -63,6 +69,19 @@ func TestLocalBoundsLieBetweenSlopesInTheBoxAndTheGlobalBound(t *testing.T) {
 			if local, global := boundOf(t, p, o).Bound, lipschitzOf(t, n, o).Bound; local < steepest*(1-1e-12) || local > global {
 				t.Errorf("seed %d, %v, %q: %v on the box, with a slope of %v, and %v for all inputs", seed, n, method, local, steepest, global)
 			}
+		}
+	}
+}
+
+func TestASkipConnectionCostsNoTightness(t *testing.T) {
+	// 3x - tanh(2x) has slopes from 1 to 3, while its two terms have 3 and 2.
+	n := &network.Network{Layers: []network.Layer{
+		{W: mat.NewDense(2, 1, []float64{2, 1}), Activation: network.Activation{Kind: ren.Tanh}, Passed: 1},
+		{W: mat.NewDense(1, 2, []float64{-1, 3})},
+	}}
+	for _, method := range []lipschitz.Method{lipschitz.Complete, lipschitz.Neuron, lipschitz.Penalty} {
+		if r := lipschitzOf(t, n, lipschitz.Options{Method: method}); r.Bound < 3 || r.Bound > 3.001 || r.Sampled < 2.99 {
+			t.Errorf("%s: between %v and %v, and the constant is 3", method, r.Sampled, r.Bound)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (c chain) penalty(ctx context.Context, log io.Writer, byLayer bool) (best c
 				a.widen(a.rank() + 8) // the ascent has stopped short
 			}
 			// Narrow slopes leave a gap of rounding, which no sweep closes.
-			spent = spent || c.onBox != nil && best.bound > (1-10*targetGap)*boundBefore
+			spent = spent || c.narrow && best.bound > (1-10*targetGap)*boundBefore
 		}
 		if log != nil {
 			fmt.Fprintf(log, "%5d sweeps at rank %d: the optimum is between %.8g and %.8g\n", sweeps, a.rank(), c.unscaled(a.gain), c.unscaled(best.bound))

@@ -109,7 +109,7 @@ func (s *pairSearch) largestGradient() (best float64) {
 func (s *pairSearch) powerStep() float64 {
 	for k, l := range s.layers {
 		s.multiply(l, dense.Trans, s.h[k], s.h[k+1])
-		l.Activation.Differentiate(s.h[k+1].Data, s.v[k].Data)
+		s.onNeurons(k, l.Activation.Differentiate)
 	}
 	outputs := s.h[len(s.layers)]
 	for i := range outputs.Rows {
@@ -165,6 +165,15 @@ func (s *pairSearch) multiply(l network.Layer, op dense.Op, from, to dense.Matri
 	}
 }
 
+// onNeurons calls f with the values and the arguments of layer k, but for those that it passes.
+func (s *pairSearch) onNeurons(k int, f func(h, v []float64)) {
+	h, v := s.h[k+1], s.v[k]
+	neurons := v.Cols - s.layers[k].Passed
+	for i := range v.Rows {
+		f(h.Row(i)[:neurons], v.Row(i)[:neurons])
+	}
+}
+
 func (s *pairSearch) forward() {
 	for k, l := range s.layers {
 		v := s.v[k]
@@ -172,13 +181,14 @@ func (s *pairSearch) forward() {
 		for p := 0; p < v.Rows && l.B != nil; p++ {
 			floats.Add(v.Row(p), l.B)
 		}
-		l.Activation.Apply(s.h[k+1].Data, v.Data)
+		copy(s.h[k+1].Data, v.Data)
+		s.onNeurons(k, l.Activation.Apply)
 	}
 }
 
 func (s *pairSearch) backward() {
 	for k, l := range slices.Backward(s.layers) {
-		l.Activation.Differentiate(s.h[k+1].Data, s.v[k].Data)
+		s.onNeurons(k, l.Activation.Differentiate)
 		s.multiply(l, dense.NoTrans, s.h[k+1], s.h[k])
 	}
 }

@@ -15,7 +15,7 @@ import (
 // optimal solves LipSDP, with a multiplier for each neuron or one for each layer.
 func (s *search) optimal(ctx context.Context, c chain, byLayer bool) (candidate, error) {
 	acceptableGap := 5e-5
-	if c.onBox != nil {
+	if c.narrow {
 		acceptableGap = 2e-2 // most of a smaller gap is rounding, which a solver shares
 	}
 	if s.always {

@@ -149,7 +149,7 @@ func (c chain) reduced(method Method) (reduced chain, bound float64, settled boo
 	if method == Jacobian {
 		return c, c.narrowed().jacobianBound(), true
 	}
-	if c.onBox != nil && method != Complete && (method != Neuron || !c.reflects()) {
+	if c.narrow && method != Complete && (method != Neuron || !c.reflects()) {
 		c = c.widened()
 	}
 	return c.narrowed(), 0, false

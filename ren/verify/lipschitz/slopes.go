@@ -76,11 +76,20 @@ func scalarOf(a ren.Activation) ren.Activation {
 	return a
 }
 
+// kinksOf counts the neurons of a layer that are not passed, or its Householder blocks.
+func kinksOf(l network.Layer) int { return (l.Width() - l.Passed) / l.Activation.Block() }
+
+// passing returns s followed by so many slopes of 1.
+func (s slopes) passing(n int) slopes {
+	ones := slices.Repeat([]float64{1}, n)
+	return slopes{append(s.least, ones...), append(s.greatest, ones...)}
+}
+
 // globalSlopes returns the slopes of each layer at any input.
 func globalSlopes(n *network.Network) (all []slopes) {
 	for _, l := range n.Layers {
 		least, greatest := scalarOf(l.Activation).Slopes(math.Inf(-1), math.Inf(1))
-		all = append(all, uniformSlopes(l.Width()/l.Activation.Block(), least, greatest))
+		all = append(all, uniformSlopes(kinksOf(l), least, greatest).passing(l.Passed))
 	}
 	return all
 }
@@ -95,17 +104,16 @@ func (p *Problem) localSlopes(host dense.Runner, portable bool) (all []slopes) {
 		} else {
 			z.Multiply(ball.From(l.W), l.B)
 		}
-		act, first := scalarOf(l.Activation), 0
+		act, reflects := scalarOf(l.Activation), l.Activation.Kind == ren.Householder
 		var parts multiplier.Parts
-		if l.Activation.Kind == ren.Householder { // whose ReLUs go below its arguments
+		if reflects { // its ReLUs go above its arguments
 			parts, _ = multiplier.Split(l.Activation, l.Width())
-			z.Multiply(ball.Stack(ball.Identity(l.Width()), parts.In), nil)
-			first = l.Width()
+			z.Multiply(ball.Stack(parts.In, ball.Identity(l.Width())), nil)
 		}
-		all = append(all, slopesOn(act, z.Hull.Slice(first, len(z.Hull.Lo)), portable))
-		z.Activate(act, first)
-		if first > 0 {
-			z.Multiply(ball.Join(parts.Linear, parts.Out), nil)
+		all = append(all, slopesOn(act, z.Hull.Slice(0, kinksOf(l)), portable).passing(l.Passed))
+		z.Activate(act, kinksOf(l))
+		if reflects {
+			z.Multiply(ball.Join(parts.Out, parts.Linear), nil)
 		}
 	}
 	return all

@@ -10,6 +10,7 @@ import (
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/internal/stage"
+	"github.com/reins/reins/ren/network"
 	"github.com/reins/reins/ren/verify/internal/given"
 	"github.com/reins/reins/ren/verify/internal/simulate"
 	"github.com/reins/reins/ren/verify/internal/steady"
@@ -47,9 +48,7 @@ func (f *Feedback) operatingPoint(s ball.Mat) (p operatingPoint) {
 		w := ball.From(layer.W)
 		u, du = w.Mul(u).Add(given.Vector(layer.B, w.Rows())), w.Mul(du)
 		p.layers = append(p.layers, u)
-		if act := layer.Activation; act.Kind != ren.Linear {
-			u, du = steady.Activate(act, u, du)
-		}
+		u, du = steady.Activate(layer, u, du)
 	}
 	p.u, p.du = u, du
 	all, dall := ball.Stack(s, u), ball.Stack(pick[0], pick[1], du)
@@ -68,7 +67,7 @@ func (f *Feedback) operatingPoint(s ball.Mat) (p operatingPoint) {
 	}
 	if m := f.Plant; m != nil {
 		p.plant = plant.V.Mul(all).Add(ball.Column(m.BiasV))
-		z, dz := steady.Activate(m.Activation, p.plant, plant.V.Mul(dall))
+		z, dz := steady.Activate(steady.Neurons(m), p.plant, plant.V.Mul(dall))
 		p.residual = ball.Stack(p.residual.Add(ball.Column(m.BiasX).Scale(ball.Exact(m.H))), z.Sub(s.Slice(nx, s.Rows(), 0, 1)))
 		p.slopes = ball.Stack(p.slopes, dz.Sub(pick[1]))
 	}
@@ -138,20 +137,22 @@ func (l *closedLoop) growth() float64 {
 // onKink reports whether a neuron rests where its slope jumps, so that the loop
 // has no one linearisation.
 func (l *closedLoop) onKink() bool {
-	rests := func(act ren.Activation, v ball.Mat) bool {
-		for i := range v.Rows() {
-			if act.Kind != ren.Linear && act.PiecewiseLinear() && v.At(i, 0).Lower() <= 0 && v.At(i, 0).Upper() >= 0 {
+	rests := func(layer network.Layer, v ball.Mat) bool {
+		act := layer.Activation
+		kinked := act.Kind != ren.Linear && act.PiecewiseLinear() || act.Kind == ren.ELU && act.Leak != 1
+		for i := range v.Rows() - layer.Passed {
+			if kinked && v.At(i, 0).Lower() <= 0 && v.At(i, 0).Upper() >= 0 {
 				return true
 			}
 		}
 		return false
 	}
 	for k, layer := range l.Controller.Layers {
-		if rests(layer.Activation, l.rest.layers[k]) {
+		if rests(layer, l.rest.layers[k]) {
 			return true
 		}
 	}
-	return l.Plant != nil && rests(l.Plant.Activation, l.rest.plant)
+	return l.Plant != nil && rests(steady.Neurons(l.Plant), l.rest.plant)
 }
 
 // checkLinearisation returns an error if the linearisation shows that no search can succeed.

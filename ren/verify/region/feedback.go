@@ -121,8 +121,8 @@ func (f *Feedback) validateNetworks() error {
 	}
 	neurons := 0
 	for _, layer := range f.Controller.Layers {
-		if !layer.Activation.FitsModel() && layer.Activation.Kind != ren.Linear {
-			return errors.New("controller: local sectors need relu, leaky_relu:SLOPE, tanh or sigmoid")
+		if layer.Activation.Kind == ren.Householder {
+			return errors.New("controller: local sectors need an activation that acts on each neuron alone")
 		}
 		neurons += layer.Width()
 	}

@@ -114,11 +114,11 @@ func TestRegionsHoldUnderTheirUncertainty(t *testing.T) {
 }
 
 func TestBiasesMoveTheEquilibrium(t *testing.T) {
-	for _, kind := range []ren.ActivationKind{network.Tanh, network.Sigmoid, network.ReLU} {
+	for _, kind := range []ren.ActivationKind{network.Tanh, network.Sigmoid, network.ReLU, ren.Softplus, ren.SiLU, ren.GELU} {
 		f := pendulum(t)
 		hidden, last := &f.Controller.Layers[0], &f.Controller.Layers[1]
 		hidden.Activation.Kind, hidden.B = kind, []float64{0.3, 0.2, -0.25, 0.1}
-		last.Dense().Scale(map[ren.ActivationKind]float64{network.Tanh: 1, network.Sigmoid: 4, network.ReLU: 1}[kind], last.W)
+		last.Dense().Scale(map[ren.ActivationKind]float64{network.Sigmoid: 3, ren.Softplus: 1, ren.SiLU: 1, ren.GELU: 1}[kind]+1, last.W)
 		last.B = []float64{0.5 - f.Controller.Apply([]float64{0, 0})[0]}
 		r := prooftest.Certify(t, Attraction, f, Options{})
 		if angle := r.Ellipsoid.Centre[0]; angle < 0.01 || r.Trace > 200 {
@@ -128,6 +128,21 @@ func TestBiasesMoveTheEquilibrium(t *testing.T) {
 			return func(x []float64) []float64 { return swing(x, torque(f, x)) }
 		})
 	}
+}
+
+func TestALinearLawWithANeuralCorrection(t *testing.T) {
+	f := pendulum(t)
+	f.Controller.Layers = []network.Layer{
+		{W: mat.NewDense(3, 2, []float64{1, 0.2, -0.6, 0.3, -16, -5}), B: []float64{0.1, -0.2, 0}, Activation: ren.Activation{Kind: ren.ELU, Leak: 1}, Passed: 1},
+		{W: mat.NewDense(1, 3, []float64{-2, 1, 1})},
+	}
+	r := prooftest.Certify(t, Attraction, f, Options{})
+	if angle := r.Ellipsoid.HalfWidths()[0]; angle < 0.5 {
+		t.Errorf("the region reaches an angle of only %v", angle)
+	}
+	requireAttraction(t, r.Ellipsoid, func(*rand.Rand) func([]float64) []float64 {
+		return func(x []float64) []float64 { return swing(x, torque(f, x)) }
+	})
 }
 
 func TestNoEquilibriumIsNotCertified(t *testing.T) {

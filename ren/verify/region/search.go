@@ -158,6 +158,16 @@ func (l *closedLoop) boxUnits() []float64 {
 		noisy = max(noisy, 16*l.noiseReach(i))
 	}
 	units := natural(first.Activation, l.rest.layers[0], limited, noisy)
+	// A passed output takes the distance in x at which the first neuron reaches its unit.
+	length := func(i int) float64 { return floats.Norm(l.boxed.MidRow(i), 2) }
+	neurons, longest := len(units)-first.Passed, 0.0
+	for i := range units {
+		if i < neurons {
+			longest = max(longest, length(i))
+		} else if longest > 0 && length(i) > 0 {
+			units[i] *= length(i) / longest
+		}
+	}
 	if l.Plant != nil {
 		units = append(units, natural(l.Plant.Activation, l.rest.plant)...)
 	}

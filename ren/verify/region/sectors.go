@@ -1,9 +1,9 @@
 package region
 
 import (
-	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/internal/enclosure"
+	"github.com/reins/reins/ren/network"
 )
 
 // saturationSectors is enclosure.ActivationSectors for the limits on u, which at is inside.
@@ -22,6 +22,24 @@ func (f *Feedback) saturationSectors(at, v ball.Mat) (s enclosure.Sectors, w bal
 	return s, w
 }
 
+// layerSectors is enclosure.ActivationSectors for any layer. Where that knows no chords,
+// the range of the slopes stands for them.
+func layerSectors(layer network.Layer, at, v ball.Mat) (s enclosure.Sectors, w ball.Mat) {
+	w = ball.New(v.Rows(), 1, func(i, _ int) ball.Num {
+		act, move := layer.ActivationOf(i), v.At(i, 0)
+		if act.FitsModel() {
+			one, moved := enclosure.ActivationSectors(act, at.Pick(i), v.Pick(i))
+			s.Add(one.Slopes[0], move)
+			return moved.At(0, 0)
+		}
+		rest, reached := at.At(i, 0), at.At(i, 0).Add(move)
+		slopes := ball.Between(act.Slopes(min(rest.Lower(), reached.Lower()), max(rest.Upper(), reached.Upper())))
+		s.Add(slopes, move)
+		return move.Mul(slopes)
+	})
+	return s, w
+}
+
 // controllerSectors pushes the box on the first layer through the controller. It
 // returns the sectors of each layer and then of the saturation, and the range of u.
 // If t is not nil, it narrows the intervals of the later layers.
@@ -36,13 +54,7 @@ func (f *Feedback) controllerSectors(p operatingPoint, box []float64, t *tracker
 			}
 		}
 		var s enclosure.Sectors
-		if act := layer.Activation; act.Kind != ren.Linear {
-			s, u = enclosure.ActivationSectors(act, p.layers[k], u)
-		} else {
-			for i := range u.Rows() {
-				s.Add(ball.Exact(1), u.At(i, 0))
-			}
-		}
+		s, u = layerSectors(layer, p.layers[k], u)
 		sectors = append(sectors, s)
 	}
 	limits, u := f.saturationSectors(p.u, u)

@@ -104,7 +104,7 @@ func (p *plant) encloseSteadyState(guess, input []float64, law ball.Mat) (ball.M
 	}
 	box, found := steady.Equations(func(s ball.Mat) (ball.Mat, ball.Mat) {
 		point := withInput(s)
-		z, dz := steady.Activate(p.Model.Activation, p.v.at(point), p.v.rows.Mul(slopes))
+		z, dz := steady.Activate(steady.Neurons(p.Model), p.v.at(point), p.v.rows.Mul(slopes))
 		return ball.Stack(p.next.at(point), z).Sub(s), ball.Stack(p.next.rows.Mul(slopes), dz).Sub(ball.Identity(p.n + p.nz))
 	}).Enclose(guess)
 	if !found {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reins/reins/ren"
 )
@@ -43,7 +44,7 @@ func (n *node) activated(x *value, a scaledActivation) *value {
 	if v.unknown != nil {
 		return v
 	}
-	v.layer = &layer{x.layer, x.entries, a.Activation, len(x.entries)}
+	v.layer = &layer{before: x.layer, arguments: slices.Clip(x.entries), activation: a.Activation, width: len(x.entries)}
 	for k := range v.entries {
 		v.entries[k] = entry{source: k, scale: a.outer}
 	}
@@ -100,8 +101,8 @@ func activation(n *node) (*value, error) {
 	return v, nil
 }
 
-// parametricReLU is the operator PRelu. Slopes that differ take two neurons each:
-// relu(x) - slope·relu(-x).
+// parametricReLU is the operator PRelu. Where the slopes differ, it is
+// x + (1 - slope)·relu(-x).
 func parametricReLU(n *node) (*value, error) {
 	x, slope := n.inputs[0], n.inputs[1]
 	if !slope.isConstant() {
@@ -117,13 +118,8 @@ func parametricReLU(n *node) (*value, error) {
 	if only, uniform := slope.uniform(); uniform {
 		return n.activated(x, kinked(only, 1)), nil
 	}
-	x = x.reframed(x.spliced(0, 0, 1))
-	both := n.activated(n.must(n.joined(0, x, n.scaled(x, -1))), kinked(0, 1))
-	if n.err != nil {
-		return nil, n.err
-	}
-	above, below := n.must(n.along(both, 0, []int{0})), n.must(n.along(both, 0, []int{1}))
-	return n.binary("Sub", above, n.binary("Mul", below, slope)), nil
+	below := n.activated(x, scaledActivation{ren.Activation{Kind: ren.ReLU}, -1, 1})
+	return n.binary("Add", x, n.binary("Sub", below, n.binary("Mul", below, slope))), nil
 }
 
 // clip takes a layer of ReLUs for each limit.

@@ -81,6 +81,9 @@ func (n *node) binary(name string, a, b *value) *value {
 			return n.activated(f.root, *known)
 		}
 	}
+	if (name == "Max" || name == "Min") && a.layer != nil && b.layer != nil {
+		return n.limited(a, b, name == "Max")
+	}
 	return v
 }
 
@@ -89,6 +92,13 @@ func (t *tracer) pairwise(name string, a, b *value) (*value, error) {
 	f, err := broadcast(a.frame, b.frame)
 	if err != nil {
 		return nil, err
+	}
+	if name == "Add" || name == "Sub" {
+		both, err := t.together(a, b)
+		if err != nil {
+			return nil, err
+		}
+		a, b = both[0], both[1]
 	}
 	v, err := t.allocate(f, a, b)
 	if err != nil {
@@ -99,9 +109,6 @@ func (t *tracer) pairwise(name string, a, b *value) (*value, error) {
 		v.kind = schema.TensorProto_BOOL
 	}
 	if v.unknown != nil {
-		if errors.Is(v.unknown, errSkip) && name != "Add" && name != "Sub" && a.unknown == nil && b.unknown == nil {
-			v.unknown = errNotAffine
-		}
 		return v, nil
 	}
 	t.sum.begin(v.layer)
@@ -279,10 +286,18 @@ func scaler(n *node) (*value, error) {
 	if x.rank() < 1 || x.rank() > 2 || len(offset) != len(scale) || len(scale) != 1 && len(scale) != x.shape[x.rank()-1] {
 		return nil, fmt.Errorf("its offset and scale do not fit the shape %v", x.shape)
 	}
-	x = x.reframed(x.frame)
-	x.kind = schema.TensorProto_FLOAT
+	x = x.as(schema.TensorProto_FLOAT)
 	x = n.binary("Sub", x, x.constantLike(offset, len(offset)))
 	return n.binary("Mul", x, x.constantLike(scale, len(scale))), nil
+}
+
+// imputer is scikit-learn's replacement of missing values, which leaves all numbers alone.
+func imputer(n *node) (*value, error) {
+	n.ignore("imputed_value_floats")
+	if !math.IsNaN(n.float("replaced_value_float", 0)) {
+		return nil, errNotAffine
+	}
+	return n.inputs[0], nil
 }
 
 // limited returns max(x, limit) as limit + relu(x - limit), or min(x, limit) likewise.
@@ -294,6 +309,7 @@ func (n *node) limited(x, limit *value, below bool) *value {
 	}
 	binding := func(c float64) bool { return !(sign*c <= -largest) }
 	switch {
+	case !limit.isConstant():
 	case !slices.ContainsFunc(limit.numbers, binding):
 		zeros := x.constantLike(make([]float64, limit.size()))
 		return n.binary("Add", x, zeros.reframed(limit.frame))

@@ -262,8 +262,8 @@ func cast(n *node) (*value, error) {
 	if to == x.kind {
 		return x, nil
 	}
-	v := x.reframed(x.frame)
-	v.kind, v.numbers = to, slices.Clone(x.numbers)
+	v := x.as(to)
+	v.numbers = slices.Clone(x.numbers)
 	if err := n.budget.Store(len(v.numbers)); err != nil {
 		return nil, err
 	}

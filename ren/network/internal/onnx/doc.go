@@ -6,6 +6,9 @@
 // into it, and an activation closes a new layer. Anything else is unknown but for
 // its shape, which is an error only if its content reaches the output.
 //
+// Skip connections and parallel branches fit the chain because a layer can pass
+// outputs on unchanged; see [tracer.together].
+//
 // An axis is taken as a batch only if every operator is seen to treat each sample
 // alone and alike; see [frame]. Otherwise a model of fixed shape is read as one
 // function of its whole input, and a model with an axis of free length is refused.

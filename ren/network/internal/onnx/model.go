@@ -23,6 +23,7 @@ type Layer struct {
 	W          mat.Matrix
 	B          []float64
 	Activation ren.Activation
+	Passed     int // the last outputs, which skip σ
 }
 
 // Model is a decoded file.

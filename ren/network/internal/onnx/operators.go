@@ -44,6 +44,10 @@ func lookUp(name string) operator {
 		return operator{transpose, 1, 1}
 	case "Expand":
 		return operator{expand, 2, 2}
+	case "Tile":
+		return operator{tile, 2, 2}
+	case "GatherND":
+		return operator{gatherRows, 2, 2}
 	case "Gather":
 		return operator{gather, 2, 2}
 	case "ai.onnx.ml.ArrayFeatureExtractor":
@@ -67,11 +71,17 @@ func lookUp(name string) operator {
 		return operator{normalize, 5, 5}
 	case "ai.onnx.ml.Scaler":
 		return operator{scaler, 1, 1}
+	case "ai.onnx.ml.Imputer":
+		return operator{imputer, 1, 1}
 
 	case "MatMul":
 		return operator{matMul, 2, 2}
 	case "Gemm":
 		return operator{gemm, 2, 3}
+	case "ai.onnx.ml.LinearRegressor":
+		return operator{linearRegressor, 1, 1}
+	case "MaxPool":
+		return operator{maxPool, 1, 1}
 	case "Conv":
 		return operator{convolve, 2, 3}
 	case "AveragePool":

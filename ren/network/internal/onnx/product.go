@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reins/reins/ren/network/internal/array"
+	"github.com/reins/reins/ren/network/internal/onnx/schema"
 )
 
 func matMul(n *node) (*value, error) {
@@ -66,6 +67,18 @@ func gemm(n *node) (*value, error) {
 		return nil, fmt.Errorf("a bias of shape %v does not fit a product of shape %v", c.shape, product.shape)
 	}
 	return sum, nil
+}
+
+// linearRegressor is scikit-learn's linear model, with a row of coefficients for each target.
+func linearRegressor(n *node) (*value, error) {
+	x, targets := n.inputs[0], n.integer("targets", 1)
+	weights, biases := n.floats("coefficients"), n.floats("intercepts")
+	if x.rank() != 2 || targets < 1 || len(weights) != targets*x.shape[1] || len(biases) != targets || n.text("post_transform", "NONE") != "NONE" {
+		return nil, fmt.Errorf("it has a post_transform, or coefficients and intercepts that do not fit the shape %v", x.shape)
+	}
+	x = x.as(schema.TensorProto_FLOAT)
+	product := n.must(n.product(x, x.constantLike(weights, targets, x.shape[1]), true))
+	return n.binary("Add", product, x.constantLike(biases, targets)), nil
 }
 
 // product multiplies the matrices in the last two axes of a and b, or b transposed.

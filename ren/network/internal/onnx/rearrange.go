@@ -38,6 +38,24 @@ func expand(n *node) (*value, error) {
 	return n.pick(x, f, func() []int { return x.placesIn(f) })
 }
 
+// tile is the operator Tile, as far as it repeats only axes of length 1.
+func tile(n *node) (*value, error) {
+	x := n.inputs[0]
+	repeats, err := n.frameIn(n.inputs[1])
+	if err != nil {
+		return nil, err
+	}
+	if repeats.rank() != x.rank() {
+		return nil, fmt.Errorf("the repeats %v do not fit the shape %v", repeats.shape, x.shape)
+	}
+	for axis, count := range repeats.shape {
+		if (count != 1 || axis == repeats.batch) && (x.shape[axis] != 1 || axis == x.batch) {
+			return nil, errors.New("only an axis of length 1 can be repeated")
+		}
+	}
+	return expand(n)
+}
+
 // along replaces an axis of x, which is not the batch, by its entries at the indices.
 func (t *tracer) along(x *value, axis int, indices []int, shape ...int) (*value, error) {
 	f := x.spliced(axis, axis+1, shape...)
@@ -52,6 +70,15 @@ func (t *tracer) along(x *value, axis int, indices []int, shape ...int) (*value,
 }
 
 func gather(n *node) (*value, error) { return n.gatherAlong(n.integer("axis", 0), n.inputs[1].shape) }
+
+// gatherRows is the operator GatherND, as far as it indexes only the first axis.
+func gatherRows(n *node) (*value, error) {
+	shape := n.inputs[1].shape
+	if len(shape) == 0 || shape[len(shape)-1] != 1 || n.integer("batch_dims", 0) != 0 {
+		return nil, errors.New("only indices into the first axis are supported")
+	}
+	return n.gatherAlong(0, shape[:len(shape)-1])
+}
 
 func extractFeatures(n *node) (*value, error) {
 	if n.inputs[0].rank() < 2 {
@@ -189,6 +216,10 @@ func (t *tracer) joined(axis int, parts ...*value) (*value, error) {
 		}
 		total += part.shape[axis]
 	}
+	parts, err := t.together(parts...)
+	if err != nil {
+		return nil, err
+	}
 	v, err := t.allocate(first.spliced(axis, axis+1, total), parts...)
 	if err != nil || v.unknown != nil {
 		return v, err
@@ -210,29 +241,56 @@ func pad(n *node) (*value, error) {
 	if n.opset < 11 {
 		filling = x.scalarLike(n.float("value", 0))
 	}
-	if n.text("mode", "constant") != "constant" || len(pads) != 2*x.rank() || slices.ContainsFunc(pads, func(p int) bool { return p < 0 }) {
-		return nil, errors.New("only padding of every axis with a constant is supported")
+	mode := n.text("mode", "constant")
+	if len(pads) != 2*x.rank() || slices.ContainsFunc(pads, func(p int) bool { return p < 0 || p > array.MaxWidth }) {
+		return nil, fmt.Errorf("it needs two pads for each axis of %v, each from 0 to %d", x.shape, array.MaxWidth)
 	}
-	for k, length := range pads {
-		if length == 0 {
+	for axis, length := range x.shape {
+		before, after := pads[axis], pads[x.rank()+axis]
+		if before+after == 0 {
 			continue
 		}
-		axis, err := x.innerAxis(k % x.rank())
+		if axis == x.batch {
+			return nil, errMixesSamples
+		}
+		indices, err := paddedIndices(mode, length, before, after)
 		if err != nil {
 			return nil, err
 		}
-		f := x.spliced(axis, axis+1, length)
-		margin, err := n.pick(filling, f, func() []int { return make([]int, f.size()) })
-		if err != nil {
+		f := x.spliced(axis, axis+1, 1)
+		margin := n.must(n.pick(filling, f, func() []int { return make([]int, f.size()) }))
+		if n.err != nil {
+			return nil, n.err
+		}
+		if x, err = n.joined(axis, x, margin); err != nil {
 			return nil, err
 		}
-		parts := []*value{margin, x}
-		if k >= x.rank() {
-			slices.Reverse(parts)
-		}
-		if x, err = n.joined(axis, parts...); err != nil {
+		if x, err = n.along(x, axis, indices, len(indices)); err != nil {
 			return nil, err
 		}
 	}
 	return x, nil
+}
+
+// paddedIndices says where each entry of a padded axis comes from. The index length
+// stands for the constant.
+func paddedIndices(mode string, length, before, after int) (indices []int, err error) {
+	for i := -before; i < length+after; i++ {
+		index := i
+		switch {
+		case 0 <= i && i < length:
+		case mode == "constant":
+			index = length
+		case mode == "edge" && length > 0:
+			index = min(max(i, 0), length-1)
+		case mode == "wrap" && max(before, after) <= length:
+			index = (i + length) % length
+		case mode == "reflect" && max(before, after) < length:
+			index = min(max(i, -i), 2*(length-1)-i)
+		default:
+			return nil, fmt.Errorf("its mode %q is unknown, or its pads are too long for it", mode)
+		}
+		indices = append(indices, index)
+	}
+	return indices, nil
 }

@@ -16,6 +16,9 @@ type layer struct {
 	arguments  []entry // in the outputs of the layer before
 	activation ren.Activation
 	width      int
+
+	passed int           // the last outputs, which skip the activation
+	places map[entry]int // of the arguments that are passed
 }
 
 func (l *layer) first() *layer {
@@ -33,7 +36,7 @@ type entry struct {
 	scale, bias float64
 }
 
-// row is a row of weights. With no sources it has one for every output.
+// row is a row of weights. With no sources it has one for every output that its layer had.
 type row struct {
 	sources []int32
 	weights []float64
@@ -50,7 +53,7 @@ func (e entry) addTo(full []float64, weight float64) {
 	case e.row == nil:
 		full[e.source] += weight * e.scale
 	case e.row.sources == nil:
-		dense.Axpy(weight*e.scale, e.row.weights, full)
+		dense.Axpy(weight*e.scale, e.row.weights, full[:len(e.row.weights)])
 	default:
 		for k, source := range e.row.sources {
 			full[source] += weight * e.scale * e.row.weights[k]
@@ -189,11 +192,11 @@ func (l *layer) written() Layer {
 		bias[k], scales[k] = e.bias, e.scale
 	}
 	if l.entrywise() {
-		return Layer{mat.NewDiagDense(l.width, scales), bias, l.activation}
+		return Layer{mat.NewDiagDense(l.width, scales), bias, l.activation, l.passed}
 	}
 	w := mat.NewDense(l.width, l.before.width, nil)
 	for k, e := range l.arguments {
 		e.addTo(w.RawRowView(k), 1)
 	}
-	return Layer{w, bias, l.activation}
+	return Layer{w, bias, l.activation, l.passed}
 }

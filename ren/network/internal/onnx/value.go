@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/reins/reins/ren/network/internal/array"
@@ -21,8 +20,6 @@ type value struct {
 
 	formulas []*formula // that give it from earlier values, the nearest last
 }
-
-var errSkip = errors.New("it joins signals from different layers: skip connections and parallel branches are not supported")
 
 func (v *value) isConstant() bool { return v.layer == nil && v.unknown == nil }
 
@@ -46,6 +43,13 @@ func (v *value) reframed(f frame) *value {
 	return &value{frame: f, kind: v.kind, numbers: v.numbers, layer: v.layer, entries: v.entries, unknown: v.unknown}
 }
 
+// as returns the same entries with another type, and rounds none.
+func (v *value) as(kind dataType) *value {
+	cast := v.reframed(v.frame)
+	cast.kind = kind
+	return cast
+}
+
 // allocate returns a value of the first source's type with room for its content.
 // It is a signal if any source is one, and unknown if they cannot be combined.
 func (t *tracer) allocate(f frame, sources ...*value) (*value, error) {
@@ -58,7 +62,7 @@ func (t *tracer) allocate(f frame, sources ...*value) (*value, error) {
 	for _, source := range sources {
 		v.unknown = cmp.Or(v.unknown, source.unknown)
 		if v.layer != nil && source.layer != nil && v.layer != source.layer {
-			v.unknown = cmp.Or(v.unknown, t.mismatch(v.layer, source.layer, errSkip))
+			v.unknown = cmp.Or(v.unknown, t.mismatch(v.layer, source.layer, errNotAffine))
 		}
 		v.layer = cmp.Or(v.layer, source.layer)
 	}

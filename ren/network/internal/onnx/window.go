@@ -50,19 +50,58 @@ func convolve(n *node) (*value, error) {
 	return n.binary("Add", v, n.aligned(bias, 1, v.rank())), nil
 }
 
+// poolWindows returns the windows of a pooling operator, and how many taps they have.
+func (n *node) poolWindows() (w windows, taps int, err error) {
+	x, kernel := n.inputs[0], n.integers("kernel_shape")
+	taps, err = array.Count(kernel...)
+	switch {
+	case x.batch > 0:
+		return nil, 0, errMixesSamples
+	case err != nil || taps == 0 || x.rank() < 3 || len(kernel) != x.rank()-2:
+		return nil, 0, fmt.Errorf("a window of shape %v does not fit a signal of shape %v", kernel, x.shape)
+	case n.flag("ceil_mode", false):
+		return nil, 0, errors.New("ceil_mode is not supported")
+	}
+	w, err = n.windowsOn(x, kernel)
+	return w, taps, err
+}
+
+// maxPool takes a layer of ReLUs for each tap after the first.
+func maxPool(n *node) (greatest *value, err error) {
+	n.ignore("storage_order") // of the second output
+	w, taps, err := n.poolWindows()
+	if err != nil {
+		return nil, err
+	}
+	x := n.inputs[0]
+	f := w.frame(x, x.shape[1])
+	positions, plane := size(f.shape[2:]), size(x.shape[2:])
+	for tap := 0; tap < taps && n.err == nil; tap++ {
+		next := n.must(n.pick(x, f, func() []int {
+			places := make([]int, f.size())
+			for k := range places {
+				var inside []int
+				w.visit(k%positions, func(place, _ int) { inside = append(inside, k/positions*plane+place) })
+				if inside == nil {
+					n.fail(errors.New("a window has only padding"))
+					return nil
+				}
+				places[k] = inside[min(tap, len(inside)-1)]
+			}
+			return places
+		}))
+		if tap > 0 {
+			next = n.binary("Max", next, greatest)
+		}
+		greatest = next
+		n.fail(n.budget.Work(f.size() * taps))
+	}
+	return greatest, nil
+}
+
 func averagePool(n *node) (*value, error) {
-	x, kernel, countPadding := n.inputs[0], n.integers("kernel_shape"), n.flag("count_include_pad", false)
-	if x.batch > 0 {
-		return nil, errMixesSamples
-	}
-	taps, err := array.Count(kernel...)
-	if err != nil || taps == 0 || x.rank() < 3 || len(kernel) != x.rank()-2 {
-		return nil, fmt.Errorf("a window of shape %v does not fit a signal of shape %v", kernel, x.shape)
-	}
-	if n.flag("ceil_mode", false) {
-		return nil, errors.New("ceil_mode is not supported")
-	}
-	w, err := n.windowsOn(x, kernel)
+	x, countPadding := n.inputs[0], n.flag("count_include_pad", false)
+	w, taps, err := n.poolWindows()
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/reins/reins/ren/internal/lmi"
 	"github.com/reins/reins/ren/internal/newton"
 	"github.com/reins/reins/ren/internal/stage"
+	"github.com/reins/reins/ren/network"
 )
 
 // Equations enclose, over a box of unknowns, residuals that are zero at an
@@ -102,13 +103,26 @@ func Sharp(box ball.Mat, p mat.Symmetric) error {
 // Midpoints returns a copy of the midpoints of a column.
 func Midpoints(column ball.Mat) []float64 { return column.T().MidRow(0) }
 
-// Activate returns σ(v), and the slopes of that map from those of v.
-func Activate(act ren.Activation, v, slopes ball.Mat) (ball.Mat, ball.Mat) {
-	return ball.New(v.Rows(), 1, func(i, _ int) ball.Num { return enclosure.Activate(act, v.At(i, 0)) }),
-		slopes.ScaleRows(func(i int) ball.Num {
-			return ball.Between(act.Slopes(v.At(i, 0).Lower(), v.At(i, 0).Upper()))
-		})
+// Activate returns the outputs of a layer whose arguments are v, and the slopes of that
+// map from those of v.
+func Activate(l network.Layer, v, slopes ball.Mat) (ball.Mat, ball.Mat) {
+	values := ball.New(v.Rows(), 1, func(i, _ int) ball.Num {
+		switch act, x := l.ActivationOf(i), v.At(i, 0); {
+		case act.Kind == ren.Linear:
+			return x
+		case act.FitsModel():
+			return enclosure.Activate(act, x)
+		default:
+			return ball.Between(act.Offsets(0, x.Lower(), x.Upper()))
+		}
+	})
+	return values, slopes.ScaleRows(func(i int) ball.Num {
+		return ball.Between(l.ActivationOf(i).Slopes(v.At(i, 0).Lower(), v.At(i, 0).Upper()))
+	})
 }
+
+// Neurons returns a model's implicit layer as a layer without its biases.
+func Neurons(m *ren.Model) network.Layer { return network.Layer{W: m.Wv, Activation: m.Activation} }
 
 // SectorForm returns a form that is nonnegative when each |e| ≤ |v|/reach.
 func SectorForm(s enclosure.Sectors, program *lmi.Program, v, e ball.Mat) lmi.Form {
