@@ -20,7 +20,7 @@ func (p *planner) allowance() float64 {
 	if p.options.Method != Local && p.negligible.of != p.best.Cost {
 		p.negligible.cost, p.negligible.of = p.negligibleCost(), p.best.Cost
 	}
-	return max(p.options.Gap*math.Abs(p.best.Cost+p.Offset), p.options.AbsoluteGap, p.negligible.cost)
+	return max(p.options.Gap*math.Abs(p.best.Cost), p.options.AbsoluteGap, p.negligible.cost)
 }
 
 // negligibleCost returns the cost of differences that do not matter at the best
@@ -31,7 +31,7 @@ func (p *planner) negligibleCost() float64 {
 	if !ocp.Finite(p.best.Cost) {
 		return 0
 	}
-	excess, total := make([]float64, p.MaxRows()), ball.Error(p.Offset)
+	excess, total := make([]float64, p.MaxRows()), 0.0
 	doubt := ocp.Point{S: make([]float64, p.NS()), Out: make([]float64, p.NOut)}
 	z := make([]float64, p.NZ)
 	for k := range p.Stages {

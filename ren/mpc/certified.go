@@ -25,13 +25,15 @@ type tactic interface {
 
 // newTactics returns every tactic, ready to begin. The earlier wins a tie.
 func newTactics() []tactic {
-	return []tactic{&cutOffs{}, strips{}, &stageSearch{}, &energy{}, &subdivision{}, restarts{}, &dynamicProgram{}, &branching{}}
+	return []tactic{&cutOffs{bound: math.Inf(-1)}, strips{}, &stageSearch{}, &energy{}, &subdivision{}, restarts{}, &dynamicProgram{}, &branching{}}
 }
 
 // certify raises the bound by every means.
 func (p *planner) certify() error {
 	obliged := p.obliged()
-	p.raise(0, byIntervals)
+	if p.Turnover == 0 {
+		p.raise(0, byIntervals)
+	}
 	if p.done() && !obliged {
 		return nil
 	}

@@ -291,7 +291,7 @@ func (c *Controller) decide() {
 		d.Input[i] = min(max(d.Input[i], lo), hi)
 	}
 	d.State, d.Load, d.Offset, d.Rejected = e.State(), e.Load(), e.Offset(), e.rejected
-	d.Status, d.Cost, d.LowerBound, d.Gap, d.Engine = p.status(), p.taskCost(p.best), p.lowerBound(), p.gap(), p.source
+	d.Status, d.Cost, d.LowerBound, d.Gap, d.Engine = p.status(), p.best.Cost, p.lowerBound(), p.gap(), p.source
 	d.Predicted, d.Threats = d.Predicted[:0], d.Threats[:0]
 	switch {
 	case !e.started:

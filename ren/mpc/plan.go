@@ -143,7 +143,7 @@ func (p *planner) needsFeedback() bool {
 	}
 	p.local.Start(inputs)
 	change := math.Abs(p.local.Best.Cost - p.best.Cost)
-	return change > notable*max(p.best.Cost, notable*p.local.Effort()) && (ocp.Finite(change) || !p.deadline.Passed())
+	return change > notable*max(p.Size(p.best.Cost), notable*p.local.Effort()) && (ocp.Finite(change) || !p.deadline.Passed())
 }
 
 func (p *planner) result(gains [][][]float64) *Result {
@@ -169,7 +169,7 @@ func (p *planner) describe(r *Result) {
 	for _, at := range p.best.Points {
 		byStage = append(byStage, at.S[p.NX:])
 	}
-	r.Cost, r.Inputs, r.States = p.taskCost(p.best), p.byStep(byStage), [][]float64{slices.Clone(p.X0[:p.nx])}
+	r.Cost, r.Inputs, r.States = p.best.Cost, p.byStep(byStage), [][]float64{slices.Clone(p.X0[:p.nx])}
 	for _, at := range p.best.Points[:p.task.Horizon] {
 		r.States = append(r.States, slices.Clone(at.Out[:p.nx]))
 	}

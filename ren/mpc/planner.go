@@ -9,7 +9,6 @@ import (
 	"github.com/reins/reins/backends/builtin"
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/internal/parallel"
-	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/mpc/internal/cutoff"
 	"github.com/reins/reins/ren/mpc/internal/local"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
@@ -94,11 +93,13 @@ func (p *planner) polish() {
 // keep takes the local solver's plan if it is the better.
 func (p *planner) keep() {
 	const notable = 1e-7
-	if before := p.best.Ceiling(); p.local.Best.Better(p.best) {
-		p.best.CopyFrom(p.local.Best)
-		if p.best.Ceiling() < before*(1-notable) {
-			p.report("local")
-		}
+	if !p.local.Best.Better(p.best) {
+		return
+	}
+	saving := p.best.Ceiling() - p.local.Best.Ceiling()
+	p.best.CopyFrom(p.local.Best)
+	if saving > notable*p.Size(p.best.Cost) {
+		p.report("local")
 	}
 }
 
@@ -114,17 +115,11 @@ func (p *planner) raise(bound float64, source string) {
 
 func (p *planner) report(source string) {
 	if p.options.Progress != nil {
-		p.options.Progress(Progress{time.Since(p.began), p.best.Ceiling() + p.Offset, p.lowerBound(), p.gap(), source})
+		p.options.Progress(Progress{time.Since(p.began), p.best.Ceiling(), p.lowerBound(), p.gap(), source})
 	}
 }
 
-func (p *planner) lowerBound() float64 {
-	bound := min(p.bound, p.best.Ceiling())
-	if p.Offset == 0 || !ocp.Finite(bound) {
-		return bound
-	}
-	return ball.Of(bound).Add(p.Offset).Lower()
-}
+func (p *planner) lowerBound() float64 { return min(p.bound, p.best.Ceiling()) }
 
 func (p *planner) gap() float64 {
 	switch {
@@ -133,7 +128,7 @@ func (p *planner) gap() float64 {
 	case p.bound >= p.best.Cost:
 		return 0
 	}
-	return (p.best.Cost - p.bound) / math.Abs(p.best.Cost+p.Offset)
+	return (p.best.Cost - p.bound) / math.Abs(p.best.Cost)
 }
 
 func (p *planner) status() Status {

@@ -30,7 +30,6 @@ type program struct {
 	terms  []*term
 	placed [][]*term // the term of each row, by stage
 	ending *ending   // nil unless the task has a certified terminal set
-	excess []float64 // workspace, by row
 
 	// A Controller sets these, by output.
 	offset   []float64 // is added to the model's output
@@ -202,7 +201,7 @@ func (p *program) signal(t *ocp.Trajectory, c channel, step int) []float64 {
 // aim brings the problem up to date with the task, the past and the offsets.
 func (p *program) aim() {
 	p.recall()
-	p.Offset = 0
+	p.Turnover = 0
 	for _, term := range p.terms {
 		p.weigh(term)
 	}

@@ -180,7 +180,7 @@ func (j judge) price(inputs [][]float64) (cost, violation float64) {
 			}
 		}
 	}
-	x, last, y := slices.Clone(j.X0), j.previousInput(), make([]float64, j.size(output))
+	x, last, y := slices.Clone(j.start()), j.previousInput(), make([]float64, j.size(output))
 	deadTime := math.MaxInt
 	for _, tap := range j.Model.Wiring() {
 		if tap.Signal < len(last) {

@@ -88,20 +88,20 @@ func TestPriceOfAnInputWithNoLimit(t *testing.T) {
 	}
 }
 
-func TestPricesAreNotLostBesideFarLimitsOrFaintWeights(t *testing.T) {
-	for name, c := range map[string]struct {
-		input   Goal
-		optimal bool
-	}{
-		"far limits and a weight": {Goal{Weight: diagonal(1), Min: []float64{-1e20}, Max: []float64{1e20}}, true},
-		"far limits":              {Goal{Min: []float64{-1e15}, Max: []float64{1e15}}, false},
-		"a faint weight":          {Goal{Weight: diagonal(1e-15)}, false},
-	} {
-		task := &Task{Model: leaky(ren.Tanh), X0: []float64{1}, Horizon: 3, Price: Schedule{{0.3}}, State: Goal{Weight: diagonal(1)}, Input: c.input}
-		r := mustPlan(t, task, Options{TimeLimit: 200 * time.Millisecond, Gap: 0.5})
-		cost, _ := newJudge(task).price(r.Inputs)
-		if math.Abs(cost-r.Cost) > 1e-9 || r.LowerBound > cost || c.optimal && r.Status != Optimal {
-			t.Errorf("%s: %s with cost %v and bound %v, and the plan costs %v", name, r.Status, r.Cost, r.LowerBound, cost)
+func TestPlansDoNotDependOnFarLimitsOrFaintWeights(t *testing.T) {
+	within := func(limit float64) Goal { return Goal{Min: []float64{-limit}, Max: []float64{limit}} }
+	tracking := Goal{Weight: diagonal(1), Reference: Schedule{{1}}}
+	for _, kind := range []ren.ActivationKind{ren.Tanh, ren.ReLU} {
+		for _, goal := range []Goal{tracking, within(2)} {
+			task := &Task{Model: leaky(kind), X0: []float64{-1}, Horizon: 3, Price: Schedule{{0.3}}, State: goal, Input: within(100)}
+			want := mustPlan(t, task, Options{TimeLimit: time.Minute})
+			for _, task.Input = range []Goal{within(1e9), within(1e15), within(1e30), {Weight: diagonal(1e-9)}, {Weight: diagonal(1e-20)}} {
+				r := mustPlan(t, task, Options{TimeLimit: time.Minute})
+				cost, violation := newJudge(task).price(r.Inputs)
+				if r.Status != Optimal || r.LowerBound > want.Cost+1e-6 || math.Abs(cost-r.Cost) > 1e-9 || violation > 1e-8 || math.Abs(cost/want.Cost-1) > DefaultGap {
+					t.Errorf("%+v: %s between %v and %v, with violation %v, where near limits give %v", task.Input, r.Status, r.LowerBound, r.Cost, violation, want.Cost)
+				}
+			}
 		}
 	}
 }

@@ -60,7 +60,7 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 	solve("sdp", relax.Semidefinite(p.scope(), nil, nil))
 	solve("first moment", p.moment())
 	if p.best.Feasible() {
-		cut, known := cutoff.New(p.Problem, p.tube), 0.0
+		cut, known := cutoff.New(p.Problem, p.tube), p.tube.Floor()
 		for range 4 {
 			known = cut.Round(p.deadline, p.best, ceiling, known, ceiling)
 			if check("cut-off", known); p.tube.Empty || known >= ceiling {
@@ -105,7 +105,7 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 			if check("narrowed", p.tube.Floor()); p.tube.Empty {
 				return
 			}
-			if _, err := search.Refit(t.Context(), p.options.Session, 0.1*ceiling+1e-6); err != nil {
+			if _, err := search.Refit(t.Context(), p.options.Session, 0.1*p.Size(ceiling)+1e-6); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -123,7 +123,7 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 // checkEnergy checks the trials of some targets under the plan's cost, and then that of the cost itself.
 func checkEnergy(p *planner, check func(name string, bound float64)) {
 	for _, share := range []float64{0.7, 0.97, 1} {
-		tube, target := p.tube, share*p.best.Cost
+		tube, target := p.tube, p.best.Cost-(1-share)*p.Size(p.best.Cost)
 		if share < 1 {
 			tube = tube.Below(p.deadline, target)
 		}
@@ -187,8 +187,7 @@ func compareBounds(t *testing.T, task *Task) {
 	p.startFromSteps(plans[0])
 	p.polish()
 	least, _ := j.price(plans[0])
-	tolerance := 1e-10 * (math.Abs(least) + math.Abs(p.Offset))
-	least -= p.Offset
+	tolerance := 1e-10 * p.Size(least)
 	if p.best.Feasible() {
 		least = min(least, p.best.Cost)
 	}

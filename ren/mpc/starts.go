@@ -68,7 +68,7 @@ func (p *planner) exploreWhileInDoubt(left int) int {
 		if left == randomStarts {
 			p.manyOptima = false
 		}
-		p.manyOptima = p.manyOptima || finished && !(math.Abs(p.local.Best.Ceiling()-before) <= sameCost*before)
+		p.manyOptima = p.manyOptima || finished && !(math.Abs(p.local.Best.Ceiling()-before) <= sameCost*p.Size(before))
 		if !p.manyOptima && randomStarts-left+1 >= convincing {
 			return 0
 		}

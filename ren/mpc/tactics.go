@@ -36,15 +36,24 @@ func (t *cutOffs) step(p *planner) (work float64, more bool) {
 		p.cutoff = cutoff.New(p.Problem, p.tube)
 	}
 	t.bound = max(t.bound, p.tube.Floor())
-	before := p.best.Cost - t.bound
-	t.bound, t.narrowings = p.cutoff.Round(p.deadline, p.best, p.best.Cost, t.bound, p.best.Cost-p.allowance()), p.narrowings
+	gap, width := p.best.Cost-t.bound, p.tube.LogWidth()
+	t.bound = p.cutoff.Round(p.deadline, p.best, p.best.Cost, t.bound, p.best.Cost-p.allowance())
 	p.raise(t.bound, t.name())
 	left := p.best.Cost - t.bound
-	t.paused, t.resumeAt = !(left < cutOffPace*before), p.best.Cost-cutOffRestart*left
+	if left < cutOffPace*gap || p.done() {
+		t.paused = false
+		return 0, true // the others gain from waiting for it
+	}
+	// Inputs whose limits are far are held back only by the states that they lead to.
+	p.tube.Retrace()
+	p.tube.Narrow(p.deadline, p.best.Cost, nil)
+	p.raise(p.tube.Floor(), byIntervals)
+	t.paused = !(p.tube.LogWidth() < width+math.Log(cutOffShrink))
 	if t.paused {
+		t.resumeAt, t.narrowings = p.best.Cost-cutOffRestart*left, p.narrowings
 		p.follow(p.cutoff.Inputs)
 	}
-	return 0, true // the others gain from waiting for it
+	return 0, true
 }
 
 // strips solves the strip relaxation on the backend. The cut-off rounds do that more
@@ -98,7 +107,7 @@ func (t *stageSearch) step(p *planner) (work float64, more bool) {
 	if t.cells == 0 {
 		*t = stageSearch{cells: firstCells, anchorCost: math.Inf(1), narrowedAt: math.Inf(1)}
 	}
-	if p.best.Cost < reanchorShare*t.anchorCost {
+	if t.anchorCost-p.best.Cost > reanchorShare*p.Size(p.best.Cost) {
 		p.search.Begin(p.best)
 		t.anchorCost = p.best.Cost
 	}
@@ -106,7 +115,7 @@ func (t *stageSearch) step(p *planner) (work float64, more bool) {
 	r := p.search.Round(p.deadline, p.best, slack, t.cells)
 	p.raise(r.Bound, t.name())
 	cells, gap := r.Cells, p.best.Cost-r.Bound
-	if gap < narrowShare*min(t.narrowedAt, p.best.Cost) && !p.done() {
+	if gap < narrowShare*min(t.narrowedAt, p.Size(p.best.Cost)) && !p.done() {
 		cells += p.search.Narrow(p.deadline, p.best.Cost, r.Bound, t.cells)
 		p.narrowed()
 		t.narrowedAt = gap
@@ -173,7 +182,7 @@ func (t *dynamicProgram) step(p *planner) (work float64, more bool) {
 	p.narrowed()
 	p.follow(t.grid.Inputs)
 	work = float64(uses) + float64(patches)*p.layerWork()
-	if bound > gridNearLead*p.bound {
+	if p.bound-bound < gridNearLead*p.Size(p.bound) {
 		work /= gridDiscount
 	}
 	return work, more

@@ -49,7 +49,7 @@ func TestEveryTacticIsUseful(t *testing.T) {
 		{"cut-off", loadTask(t, "balance.yaml"), DefaultGap},
 		{"linear", unreachable(), DefaultGap},
 		{"stagewise", loadTask(t, "simulated/cartpole_tanh_16_catch.json"), DefaultGap},
-		{"subdivision", loadTask(t, "measured/exch_warm.json"), 0.87},
+		{"subdivision", loadTask(t, "simulated/cartpole_relu_16_shift.json"), 0.3},
 		{"energy", loadTask(t, "measured/arm_damp.json"), 0.04},
 		{"restarts", swing, 0.3},
 		{"grid", swing, 0.2},

@@ -47,7 +47,7 @@ func (p *program) addStages(stages int) {
 		penalties = append(penalties, []*term{hold})
 	}
 	if t.Price != nil {
-		penalties = append(penalties, []*term{{role: prices, row: ocp.Row{Kind: ocp.Sum, Linear: true}}})
+		penalties = append(penalties, []*term{{role: prices, row: ocp.Row{Kind: ocp.Linear}}})
 	}
 	last := p.costs(state, t.terminalWeight(), true)
 	if t.CertifiedTerminal {
@@ -222,9 +222,6 @@ func (p *program) aimRow(k int, row *ocp.Row, t *term) {
 		return
 	case tracks:
 		lo = p.tracked(t, step)
-		if t.channel == input && p.task.Price != nil {
-			lo -= p.shiftByPrice(step, t)
-		}
 		hi = lo
 	case limits:
 		lo, hi = g.LimitsAt(step, t.entry)
@@ -246,6 +243,17 @@ func (p *program) aimRow(k int, row *ocp.Row, t *term) {
 		lo, hi = lo-ocp.Tolerance, hi+ocp.Tolerance
 	}
 	row.Kind, row.Exact, row.Lo, row.Hi = t.row.Kind, t.row.Exact, lo, hi
+}
+
+// aimPrice writes the prices of the inputs that stage k chooses.
+func (p *program) aimPrice(k int, row *ocp.Row) {
+	clear(row.S)
+	for i := range p.leads {
+		if step, ok := p.chosen(k, i); ok {
+			row.S[p.NX+i] = rowAt(p.task.Price, step)[i]
+			p.Turnover += math.Abs(row.S[p.NX+i]) * p.Spans[i]
+		}
+	}
 }
 
 // tracked returns the value that a term's row has on the reference.

@@ -14,7 +14,8 @@ const (
 
 // Cut-off rounds.
 const (
-	cutOffPace    = 0.9  // they pause when a round leaves more of the gap than this
+	cutOffPace    = 0.9  // they pause when a round leaves more of the gap than this,
+	cutOffShrink  = 0.5  // and more of the tube's width than this,
 	cutOffRestart = 0.05 // and resume when the cost falls by this share of it
 )
 
@@ -43,7 +44,7 @@ const (
 const (
 	maxRefitWork  = 3e6
 	firstCells    = 32   // in each stage
-	reanchorShare = 0.99 // it begins afresh when the cost falls to this share
+	reanchorShare = 0.01 // it begins afresh when the cost falls by this share
 	narrowShare   = 0.5  // it narrows the tube when its gap falls to this share
 
 	// If after its first rounds its gap is some times the planner's, it is unlikely to
@@ -64,9 +65,9 @@ const (
 // The grid.
 const (
 	gridDelay = 2e4
-	// Once its bound is this share of the best, the grid's work is discounted,
+	// Once its bound is within this share of the best, the grid's work is discounted,
 	// because it is then about to narrow the tube.
-	gridNearLead = 0.7
+	gridNearLead = 0.3
 	gridDiscount = 4
 )
 

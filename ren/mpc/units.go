@@ -22,7 +22,7 @@ func newSpans(t *Task) (s spans) {
 		}
 	}
 	for i := range s[input] {
-		s[input][i] = cmp.Or(t.recordedSpan(input, i), max(s[input][i], nearerEnd(t.Input.LimitsAt(0, i))), 1)
+		s[input][i] = cmp.Or(t.recordedSpan(input, i), max(s[input][i], t.usableSize(i, s[state])), 1)
 	}
 	s[rate] = s[input]
 	terms := func(i int, byNeuron, byState, byTap *mat.Dense) (total float64) {
@@ -71,6 +71,32 @@ func (t *Task) statedSize(c channel, i int) (size float64) {
 		size = max(size, math.Abs(start[i]))
 	}
 	return size
+}
+
+// usableSize returns the size of input i's limits. If it has none, or they are so far
+// that they stand for none, it returns the least change that has a notable effect: one
+// that moves a neuron by 1, or a state by its size. It is 0 if neither is known.
+func (t *Task) usableSize(i int, stateSizes []float64) float64 {
+	const far = 1e4 // notable changes
+	m, effect := t.Model, 0.0
+	for j, tap := range m.Wiring() {
+		if tap.Signal != i {
+			continue
+		}
+		for neuron := range m.BiasV {
+			effect = max(effect, math.Abs(m.Bv.At(neuron, j)))
+		}
+		for n, size := range stateSizes {
+			if size > 0 {
+				effect = max(effect, m.H*math.Abs(m.Bx.At(n, j))/size)
+			}
+		}
+	}
+	limit := nearerEnd(t.Input.LimitsAt(0, i))
+	if effect > 0 && (limit == 0 || limit*effect > far) {
+		return 1 / effect
+	}
+	return limit
 }
 
 // nearerEnd returns the least magnitude of an end that is neither zero nor

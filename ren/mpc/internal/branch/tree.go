@@ -52,7 +52,7 @@ type node struct {
 func New(p *ocp.Problem, tube *reach.Tube) *Tree {
 	own := tube.Sibling()
 	t := &Tree{problem: p, root: tube, tube: own, cutoff: cutoff.New(p, own)}
-	t.open = []*node{newNode(tube, 0)}
+	t.open = []*node{newNode(tube, tube.Floor())}
 	t.open[0].whole = true
 	return t
 }
@@ -140,7 +140,7 @@ func (t *Tree) examine(deadline ocp.Deadline, best *ocp.Trajectory, parent *node
 	const (
 		cutOffRounds = 3
 		pieces       = 64
-		newPlan      = 0.99 // a plan adds cuts of its own if it costs less than this share of the last
+		newPlan      = 0.01 // a plan adds cuts of its own if it saves this share on the last
 		cutPace      = 0.7  // a node stays whole while its cuts leave less of its gap than this
 	)
 	ceiling := best.Ceiling()
@@ -165,7 +165,7 @@ func (t *Tree) examine(deadline ocp.Deadline, best *ocp.Trajectory, parent *node
 	}
 	cuts := parent.cuts
 	n.touched = parent.touched
-	if best.Cost < newPlan*n.touched {
+	if n.touched-best.Cost > newPlan*t.problem.Size(best.Cost) {
 		cuts, n.touched = slices.Concat(cuts, relax.Touching(best)), best.Cost
 	}
 	r := relax.Moment(relax.Scope{Problem: t.problem, Tube: t.tube, Ceiling: ceiling, Deadline: deadline}, cuts)

@@ -200,7 +200,7 @@ func (c *Cutoff) prepare(deadline ocp.Deadline, around *ocp.Trajectory) bool {
 		for j := range p.Stages[k].Rows {
 			row, t := &p.Stages[k].Rows[j], s.rows.Row(j)
 			c.signal = form.Signal(c.signal, row.S, row.Out)
-			slop, slope := s.rewrite(t, c.signal, 0), math.Abs(around.Slopes[k][j])
+			slop, slope := s.rewrite(t, c.signal, 0), math.Abs(c.slope(k, j))
 			if row.Quadratic() {
 				slope += math.Abs(t[0]-row.Lo) + s.spread(t)
 			}

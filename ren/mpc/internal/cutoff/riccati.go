@@ -13,7 +13,7 @@ import (
 func (c *Cutoff) backward(deadline ocp.Deadline, floor *weightFloor) float64 {
 	na := 1 + c.problem.NX
 	c.value.Zero()
-	var bound ball.Sum
+	bound := ball.Of(c.tube.FloorFrom(len(c.stages)))
 	for k := len(c.stages) - 1; k >= 0; k-- {
 		s := &c.stages[k]
 		h, n := s.hessian, s.hessian.Rows
@@ -73,7 +73,7 @@ func (c *Cutoff) addCost(k int) {
 			}
 			continue
 		}
-		slope := c.around.Slopes[k][j]
+		slope := c.slope(k, j)
 		if slope == 0 {
 			continue
 		}
@@ -82,6 +82,14 @@ func (c *Cutoff) addCost(k int) {
 			h.Row(i)[0] += slope * t[i]
 		}
 	}
+}
+
+// slope returns that of the line which stands for row j of stage k, if that is not quadratic.
+func (c *Cutoff) slope(k, j int) float64 {
+	if c.problem.Stages[k].Rows[j].Kind == ocp.Linear {
+		return 1 // even if the run has no multipliers
+	}
+	return c.around.Slopes[k][j]
 }
 
 // slopLoss bounds how much the slops of stage k can lower c.value, the cost after it.

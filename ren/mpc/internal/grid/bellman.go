@@ -139,7 +139,7 @@ func (b *bellman) bound(f *under, k int, n int32, next table) {
 	b.routes = b.routes[:0]
 	magnitude, ok := b.addCost(&f.plane, k, n)
 	f.level -= ball.Error(magnitude)
-	f.floor = max(f.level-ball.Spread(f.slopes[:b.ns]), 0)
+	f.floor = max(f.level-ball.Spread(f.slopes[:b.ns]), b.grid.tube.Sections[k].Floor)
 	if ok && k+1 < len(b.grid.live) {
 		ok = b.addNext(f, n, next)
 	}
@@ -168,6 +168,8 @@ func (b *bellman) addCost(f *plane, k int, n int32) (magnitude float64, ok bool)
 			row := &stage.Rows[j]
 			t, slop := b.signal(row, n, &centre)
 			switch excess := row.Excess(t); {
+			case row.Kind == ocp.Linear:
+				magnitude += b.addLine(f, row, n, 1, t, slop)
 			case excess == 0:
 			case row.Kind == ocp.Square:
 				magnitude += b.addLine(f, row, n, excess, t, slop)

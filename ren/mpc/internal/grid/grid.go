@@ -116,7 +116,7 @@ func (g *Grid) Round(deadline ocp.Deadline, best *ocp.Trajectory) (bound float64
 		return bound, false
 	}
 	g.recommend(best)
-	if bound > ceiling/2 {
+	if ceiling-bound < g.problem.Size(ceiling)/2 {
 		g.shorten(best, endLoss*(ceiling-bound))
 	}
 	if !g.prune(deadline, ball.Up(ceiling)-bound) {

@@ -62,7 +62,7 @@ func (s *Solver) Solve(deadline ocp.Deadline, tolerance float64) {
 		}
 	}
 	// The last iterate has the best multipliers, so it wins a near tie.
-	if s.now.Violation <= s.Best.Violation*(1+nearTie) && (!s.now.Feasible() || s.now.Cost <= s.Best.Cost*(1+nearTie)) {
+	if s.now.Violation <= s.Best.Violation*(1+nearTie) && (!s.now.Feasible() || s.now.Cost <= s.Best.Cost+nearTie*s.problem.Size(s.Best.Cost)) {
 		s.Best.CopyFrom(s.now)
 	} else {
 		s.steered = math.NaN()
@@ -78,7 +78,7 @@ func (s *Solver) classify() {
 		for j := range s.problem.Stages[k].Rows {
 			row := &s.problem.Stages[k].Rows[j]
 			d.bounded = d.bounded || !row.Quadratic()
-			d.careful = d.careful || row.Kind == ocp.Sum || row.Kind == ocp.Peak
+			d.careful = d.careful || row.Kind == ocp.Sum || row.Kind == ocp.Peak || row.Kind == ocp.Linear
 		}
 	}
 	d.careful = d.careful || !s.now.Feasible()
@@ -119,12 +119,12 @@ func (s *Solver) propose(deadline ocp.Deadline, tolerance float64) (needed, ok b
 	)
 	d := &s.descent
 	m := settings{scale: s.scale(s.now.Cost), damping: d.damping}
-	enough := max(tolerance*s.now.Cost, negligible*s.scale(0))
+	enough := max(tolerance*s.problem.Size(s.now.Cost), negligible*s.scale(0))
 	if !d.careful {
 		d.saving, ok = s.pass(s.now, m)
 		return d.saving > enough, ok
 	}
-	enough = max(enough, bestTolerance*s.now.Cost)
+	enough = max(enough, bestTolerance*s.problem.Size(s.now.Cost))
 	if !s.now.Feasible() { // mending a violation may cost far more than the plan does now
 		m.scale = max(m.scale, 1e-3*s.Effort(), d.weight*s.now.Violation/float64(len(s.now.Points)))
 		enough = max(enough, bestTolerance*m.scale)

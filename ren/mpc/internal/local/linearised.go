@@ -89,7 +89,7 @@ func (c *careful) linearise(k int, at *ocp.Point, m settings, gap float64) {
 				s.close(from, group{price: 1}, gap, 2*gap)
 			case ocp.Hard:
 				s.close(from, group{price: c.hardPrice, hard: true}, gap, 0.1*share)
-			case ocp.Peak:
+			case ocp.Peak, ocp.Linear:
 				continue
 			}
 			from = len(s.sides)
@@ -125,7 +125,7 @@ func (c *careful) lineariseRow(s *stage, row *ocp.Row, l *line, at *ocp.Point) {
 	switch now := row.At(at); {
 	case row.Quadratic():
 		s.use(l, now-row.Lo, 1)
-	case row.Linear:
+	case row.Kind == ocp.Linear:
 		s.use(l, 1, 0)
 	default:
 		lo, hi := aim(row)

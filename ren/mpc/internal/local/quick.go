@@ -93,9 +93,11 @@ func (q *quick) addPenalties(stage *ocp.Stage, at *ocp.Point, slopes []float64, 
 				if m.forFeedback && !row.Exact {
 					curvature = m.scale
 				}
+			case ocp.Linear:
+				slopes[j], curvature = 1, 1/max(math.Abs(excess), m.scale)
 			default:
 				slopes[j], curvature = 0, 1/max(math.Abs(excess), m.scale)
-				if row.Linear || excess != 0 && (row.Kind == ocp.Sum || j == peak) {
+				if excess != 0 && (row.Kind == ocp.Sum || j == peak) {
 					slopes[j] = math.Copysign(1, excess)
 				}
 			}

@@ -216,7 +216,7 @@ func (s *Solver) scale(cost float64) float64 {
 	if !ocp.Finite(cost) {
 		cost = 0
 	}
-	if scale := max(cost/float64(len(s.problem.Stages)), leastShare*s.Effort()); scale > 0 {
+	if scale := max(s.problem.Size(cost)/float64(len(s.problem.Stages)), leastShare*s.Effort()); scale > 0 {
 		return scale
 	}
 	return 1

@@ -15,6 +15,7 @@ const (
 	Sum                // Σ d
 	Peak               // max d
 	Hard               // no d may be positive
+	Linear             // the signal itself, with its sign; its one row has only inputs, and the interval [0, 0]
 )
 
 // Tolerance is how far a hard limit, scaled to about 1, may be passed. It is part of
@@ -44,9 +45,8 @@ type Row struct {
 	S, Out []float64
 	Lo, Hi float64
 
-	// These spare the local solver work, and the bounds may ignore them.
-	Exact  bool // a Hard row that repeats the stage's Rates
-	Linear bool // a Sum that the box on u keeps from going below Hi
+	// Exact marks a Hard row that repeats the stage's Rates, which spares the local solver work.
+	Exact bool
 }
 
 // Add appends a penalty on the given rows, which are of one kind, if there are any.
@@ -63,15 +63,17 @@ func (s *Stage) Price(excess []float64) (cost, violation float64) {
 	for _, penalty := range s.Penalties {
 		peak := 0.0
 		for _, d := range excess[penalty.From:penalty.To] {
-			switch d = math.Abs(d); penalty.Kind {
+			switch penalty.Kind {
 			case Square:
 				cost += d * d / 2
 			case Sum:
+				cost += math.Abs(d)
+			case Linear:
 				cost += d
 			case Peak:
-				peak = max(peak, d)
+				peak = max(peak, math.Abs(d))
 			case Hard:
-				violation += d
+				violation += math.Abs(d)
 			}
 		}
 		cost += peak
@@ -102,7 +104,7 @@ func (r *Row) At(at *Point) float64 {
 // Excess returns how far t is above the interval, or minus how far below.
 func (r *Row) Excess(t float64) float64 { return t - min(max(t, r.Lo), r.Hi) }
 
-// Cost returns what the row alone would cost at the signal t.
+// Cost returns the magnitude of what the row alone would cost at the signal t.
 func (r *Row) Cost(t float64) float64 {
 	switch d := math.Abs(r.Excess(t)); r.Kind {
 	case Square:
@@ -122,7 +124,8 @@ func (r *Row) Quadratic() bool { return r.Kind == Square && r.Lo == r.Hi }
 
 // Minorant returns the value at t of the greatest line of the given slope that
 // lies under the row's cost. Slopes must be at most 1 in magnitude for a Sum,
-// and in total for a Peak; the lines of a penalty then add up to a lower bound.
+// and in total for a Peak, and 1 for a Linear row. The lines of a penalty then add
+// up to a lower bound.
 func (r *Row) Minorant(slope, t float64) float64 {
 	value := 0.0
 	if slope > 0 {

@@ -6,8 +6,8 @@
 // is left out when nothing depends on it. An entry of u that is known, such as a
 // measured disturbance, has a box of no width. Every cost and limit, other than
 // the box on u, is a penalty on the distances of some rows, linear in s and out,
-// from their intervals. No penalty is negative. The terminal cost is a penalty of
-// the last stage on x₊.
+// from their intervals. No penalty is negative, but for the prices of the inputs.
+// The terminal cost is a penalty of the last stage on x₊.
 package ocp
 
 import (
@@ -23,7 +23,7 @@ import (
 	"github.com/reins/reins/ren/internal/enclosure"
 )
 
-// Problem is to minimise Offset plus the sum of the penalties of all stages.
+// Problem is to minimise the sum of the penalties of all stages.
 type Problem struct {
 	Model  *ren.Model
 	Lambda []float64 // proves the model well-posed
@@ -35,7 +35,8 @@ type Problem struct {
 	X0     []float64
 	Stages []Stage
 	Spans  []float64 // a typical width of each entry of u
-	Offset float64   // is no part of a trajectory's cost
+	// Turnover is what all prices charge for their inputs' spans. It is 0 if no cost can be negative.
+	Turnover float64
 
 	load, drift []float64 // see SetBias
 }
@@ -110,6 +111,9 @@ func (p *Problem) SetBias(load, drift []float64) {
 		p.Out.C[p.NX+i] = m.BiasY[i] + dense.Dot(m.By.RawRowView(i), p.load)
 	}
 }
+
+// Size returns the scale of a plan's cost, in which prices and penalties may cancel.
+func (p *Problem) Size(cost float64) float64 { return math.Abs(cost) + p.Turnover }
 
 // ModelStates returns the number of states before the memory.
 func (p *Problem) ModelStates() int { return len(p.drift) }

@@ -29,7 +29,6 @@ type Tube struct {
 	encloser  *enclosure.Encloser
 	enclosers []*enclosure.Encloser // one for each worker, made when first needed
 	reached   zonotope
-	floors    []float64 // under the cost of each stage
 	signal    enclosure.Affine
 	distance  []float64
 }
@@ -38,6 +37,9 @@ type Tube struct {
 type Section struct {
 	S, V, Out ball.Box
 	Form      enclosure.Form
+	Floor     float64 // is under the cost of the stage
+
+	tariffs []tariff
 }
 
 // NewTube returns a tube that holds every run of p.
@@ -62,7 +64,7 @@ func (t *Tube) Below(deadline ocp.Deadline, ceiling float64) *Tube {
 func newTube(p *ocp.Problem, layer *enclosure.Layer, team *parallel.Team) *Tube {
 	t := &Tube{
 		Sections: make([]Section, len(p.Stages)), Team: team, problem: p, layer: layer, reached: newZonotope(p),
-		floors: make([]float64, len(p.Stages)), distance: make([]float64, p.MaxRows()),
+		distance: make([]float64, p.MaxRows()),
 	}
 	for k := range t.Sections {
 		t.Sections[k] = Section{S: ball.Everything(p.NS()), V: ball.Everything(p.NZ), Out: ball.Everything(p.NOut)}
@@ -97,7 +99,6 @@ func (t *Tube) Enclosers() []*enclosure.Encloser {
 func (t *Tube) Reset() {
 	p := t.problem
 	t.Steps, t.Empty = 0, false
-	clear(t.floors)
 	for k := range t.Sections {
 		section := &t.Sections[k]
 		for _, box := range []ball.Box{section.S, section.V, section.Out} {
@@ -106,6 +107,8 @@ func (t *Tube) Reset() {
 			}
 		}
 		section.S.Slice(p.NX, p.NS()).CopyFrom(p.Stages[k].Inputs)
+		section.tariffs = appendTariffs(section.tariffs[:0], &p.Stages[k])
+		section.Floor = section.leastTariffs()
 	}
 	t.Sections[0].S.Slice(0, p.NX).CopyFrom(ball.Box{Lo: p.X0, Hi: p.X0})
 }
@@ -114,15 +117,39 @@ func (t *Tube) Reset() {
 func (t *Tube) Complete() bool { return !t.Empty && t.Steps == len(t.Sections) }
 
 // Floor returns the lower bound on a contender's cost that intervals alone give.
-func (t *Tube) Floor() float64 {
+func (t *Tube) Floor() float64 { return t.FloorFrom(0) }
+
+// FloorFrom is Floor for the stages from the given one on.
+func (t *Tube) FloorFrom(first int) float64 {
 	if t.Empty {
 		return math.Inf(1)
 	}
-	total := 0.0
-	for _, floor := range t.floors {
-		total += floor
+	var total ball.Sum
+	for k := first; k < len(t.Sections); k++ {
+		total = total.Add(t.Sections[k].Floor)
 	}
-	return ball.Down(total)
+	return total.Lower()
+}
+
+// FirstFloor is Floor with only the prices of the stages after the first.
+func (t *Tube) FirstFloor() float64 {
+	total := ball.Of(t.Sections[0].Floor)
+	for k := 1; k < len(t.Sections); k++ {
+		total = total.Add(t.Sections[k].leastTariffs())
+	}
+	return total.Lower()
+}
+
+// Budget returns the most that a contender under the ceiling can spend on anything but prices.
+func (t *Tube) Budget(ceiling float64) float64 {
+	total := ball.Of(ceiling)
+	for k := range t.Sections {
+		for _, priced := range t.Sections[k].tariffs {
+			alone := tariff{entry: priced.entry, price: priced.price}
+			total = total.Add(-alone.least(t.Sections[k].S))
+		}
+	}
+	return total.Upper()
 }
 
 // LogWidth returns the mean logarithm of the widths of the neurons' intervals, of
@@ -138,9 +165,6 @@ func (t *Tube) LogWidth() float64 {
 	return total / float64(len(t.Sections)*t.problem.NZ)
 }
 
-// FirstFloor returns the part of the floor that is due to the first stage.
-func (t *Tube) FirstFloor() float64 { return ball.Down(t.floors[0]) }
-
 // Narrow makes one pass along the horizon. Unless within is nil, it holds for
 // each stage a set that the contenders are known to pass through.
 func (t *Tube) Narrow(deadline ocp.Deadline, ceiling float64, within []enclosure.Set) {
@@ -151,13 +175,13 @@ func (t *Tube) Narrow(deadline ocp.Deadline, ceiling float64, within []enclosure
 		t.reached.replace(i, t.Sections[0].S)
 	}
 	for k := 0; k < len(t.Sections) && !t.Empty && !deadline.Passed(); k++ {
-		spent -= t.floors[k]
+		spent -= t.Sections[k].Floor
 		set := meet{box: t.Sections[k].S, reached: &t.reached}
 		if within != nil {
 			set.known = within[k]
 		}
 		outcome := t.narrowSection(k, &set, ball.Up(ceiling)-spent)
-		spent += t.floors[k]
+		spent += t.Sections[k].Floor
 		t.Empty = outcome == enclosure.Empty
 		if outcome != enclosure.Enclosed {
 			return
@@ -195,8 +219,8 @@ func confine(box ball.Box, signal enclosure.Affine, lo, hi, distance float64) bo
 // narrowSection encloses stage k, on which a contender spends at most budget.
 func (t *Tube) narrowSection(k int, set *meet, budget float64) enclosure.Outcome {
 	const worthwhile = 0.97
-	p, section, stage := t.problem, &t.Sections[k], &t.problem.Stages[k]
-	if budget < 0 || !t.obey(stage, section.S, nil, budget) {
+	p, section := t.problem, &t.Sections[k]
+	if !section.afford(budget) || !t.obey(k, nil, budget) {
 		return enclosure.Empty
 	}
 	t.price(k, nil, &section.S)
@@ -219,26 +243,28 @@ func (t *Tube) narrowSection(k int, set *meet, budget float64) enclosure.Outcome
 			return enclosure.Empty
 		}
 	}
-	if !t.obey(stage, section.S, form, budget) || !t.price(k, form, set) {
+	if !t.obey(k, form, budget) || !t.price(k, form, set) {
 		return enclosure.Empty
 	}
 	return enclosure.Enclosed
 }
 
-// obey narrows a box to where each row is affordable, and reports whether anything
+// obey narrows section k to where each row is affordable, and reports whether anything
 // is left. Without a form it uses only the rows that depend on s alone.
-func (t *Tube) obey(stage *ocp.Stage, box ball.Box, form *enclosure.Form, budget float64) bool {
+func (t *Tube) obey(k int, form *enclosure.Form, budget float64) bool {
+	stage, section := &t.problem.Stages[k], &t.Sections[k]
+	budget = ball.Of(budget).Add(-section.leastTariffs()).Upper()
 	// A triangular factor of a weight bounds its last variable first.
 	for j := len(stage.Rows) - 1; j >= 0; j-- {
 		row := &stage.Rows[j]
-		if (row.Out == nil) != (form == nil) {
+		if (row.Out == nil) != (form == nil) || section.inTariffs(j, row) {
 			continue
 		}
 		t.signal = append(append(append(t.signal[:0], 0), row.S...), 0)
 		if form != nil {
 			t.signal = form.Signal(t.signal, row.S, row.Out)
 		}
-		if !confine(box, t.signal, row.Lo, row.Hi, row.Leeway(budget)) {
+		if !confine(section.S, t.signal, row.Lo, row.Hi, row.Leeway(budget)) {
 			return false
 		}
 	}
@@ -247,21 +273,21 @@ func (t *Tube) obey(stage *ocp.Stage, box ball.Box, form *enclosure.Form, budget
 
 // price raises the floor of stage k, and reports whether its hard limits can be met.
 func (t *Tube) price(k int, form *enclosure.Form, set enclosure.Set) bool {
-	stage := &t.problem.Stages[k]
+	stage, section := &t.problem.Stages[k], &t.Sections[k]
 	for j := range stage.Rows {
 		switch row := &stage.Rows[j]; {
+		case section.inTariffs(j, row) || row.Out != nil && form == nil:
+			t.distance[j] = 0
 		case row.Out == nil:
 			t.distance[j] = row.Distance(set.Range(row.S))
-		case form == nil:
-			t.distance[j] = 0
 		default:
 			t.signal = form.Signal(t.signal, row.S, row.Out)
 			t.distance[j] = row.Distance(form.Range(t.signal, set))
 		}
 	}
 	cost, violation := stage.Price(t.distance)
-	if cost > t.floors[k] && ocp.Finite(cost) {
-		t.floors[k] = cost
+	if ocp.Finite(cost) {
+		section.Floor = max(section.Floor, ball.Of(cost).Add(section.leastTariffs()).Lower())
 	}
 	return !(violation > 0)
 }

@@ -78,7 +78,7 @@ func (r *Relaxation) newBlock(k int, f frame) *block {
 	}
 	for _, penalty := range b.stage.Penalties {
 		for _, group := range groups(penalty.Kind, b.stage.Rows[penalty.From:penalty.To]) {
-			if penalty.Kind != ocp.Hard && !group[0].Quadratic() && r.farthest(section, group) > 0 {
+			if penalty.Kind != ocp.Hard && penalty.Kind != ocp.Linear && !group[0].Quadratic() && r.farthest(section, group) > 0 {
 				b.distances = append(b.distances, group)
 			}
 		}
@@ -162,6 +162,9 @@ func (b *block) addIntervals() {
 func (b *block) addPenalties() {
 	product := func(x, y modeling.Scalar) modeling.Scalar { return b.w.Times(x.Vec(), y.Vec()).At(0) }
 	for _, row := range b.stage.Rows {
+		if row.Kind == ocp.Linear {
+			b.objective = append(b.objective, b.expression(b.signal(&row)).At(0))
+		}
 		if row.Quadratic() {
 			difference := b.expression(b.signal(&row)).At(0).Shift(-row.Lo)
 			b.objective = append(b.objective, product(difference, difference).Scale(0.5))

@@ -123,6 +123,10 @@ func (r *Relaxation) chain(steps int, layer func(*reach.Section) (s, out modelin
 
 // penalise adds a penalty on the means, with a variable for each distance.
 func (r *Relaxation) penalise(section *reach.Section, kind ocp.Kind, rows []ocp.Row, s, out modeling.Vec) {
+	if kind == ocp.Linear {
+		r.objective = append(r.objective, s.Dot(rows[0].S))
+		return
+	}
 	for _, group := range groups(kind, rows) {
 		var distance modeling.Scalar
 		if kind != ocp.Hard {
@@ -192,5 +196,5 @@ func (r *Relaxation) farthest(section *reach.Section, rows []ocp.Row) float64 {
 			distance = max(distance, row.Lo-lo-outLo)
 		}
 	}
-	return min(distance, rows[0].Leeway(r.ceiling))
+	return min(distance, rows[0].Leeway(r.budget))
 }

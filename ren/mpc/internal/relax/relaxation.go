@@ -36,6 +36,7 @@ type Relaxation struct {
 	problem  *ocp.Problem
 	tube     *reach.Tube
 	ceiling  float64
+	budget   float64 // the most that a contender spends on one penalty
 	deadline ocp.Deadline
 
 	model     *modeling.Model
@@ -54,7 +55,7 @@ type Relaxation struct {
 
 func newRelaxation(name string, s Scope) *Relaxation {
 	r := &Relaxation{
-		problem: s.Problem, tube: s.Tube, ceiling: s.Ceiling, deadline: s.Deadline,
+		problem: s.Problem, tube: s.Tube, ceiling: s.Ceiling, budget: s.Tube.Budget(s.Ceiling), deadline: s.Deadline,
 		model: modeling.New(), owners: map[string][]*float64{}, began: time.Now(),
 	}
 	r.model.Name, r.sizes.team = name, s.Tube.Team
@@ -163,9 +164,9 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 	if err != nil {
 		return Answer{}, err
 	}
-	unit := 1.0
-	if session.Features().Solves && ocp.Finite(r.ceiling) && r.ceiling > 0 {
-		unit = math.Ldexp(1, math.Ilogb(r.ceiling)-costExponent)
+	unit, size := 1.0, r.problem.Size(r.ceiling)
+	if session.Features().Solves && ocp.Finite(size) && size > 0 {
+		unit = math.Ldexp(1, math.Ilogb(size)-costExponent)
 	}
 	scaled := *compiled
 	scaled.Problem = scaleCost(compiled.Problem, 1/unit)
@@ -174,7 +175,8 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 		return Answer{}, err
 	}
 	result := r.solution.Result
-	answer := Answer{Result: result, Building: r.building, Rows: len(compiled.Problem.B), Bound: unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)}
+	bound := ball.Of(unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)).Add(r.tube.FloorFrom(r.Steps()))
+	answer := Answer{Result: result, Building: r.building, Rows: len(compiled.Problem.B), Bound: bound.Lower()}
 	result.Objective *= unit
 	if result.Status != conic.Optimal && r.sizes.bound(compiled.Problem, 0, nil, result.Y) > 0 {
 		answer.Bound = math.Inf(1)

@@ -58,6 +58,10 @@ func (m *model) setStage(s *Search, k int) {
 	m.quadratic.Zero()
 	for j := range m.stage.Rows {
 		row := &m.stage.Rows[j]
+		if row.Kind == ocp.Linear {
+			m.constant += row.At(m.anchor)
+			dense.Axpy(1, row.S, m.linear[:ns])
+		}
 		if !row.Quadratic() {
 			continue
 		}
@@ -180,7 +184,7 @@ func (m *model) magnitude() float64 {
 	for i := range extent {
 		extent[i] = math.Abs(m.centre[i]) + ball.Spread(m.slopes.Row(i))
 	}
-	total := m.constant
+	total := math.Abs(m.constant)
 	for i := range extent {
 		slope, size := math.Abs(m.linear[i]), extent[i]
 		for j, c := range m.quadratic.Row(i) {

@@ -41,7 +41,7 @@ func (s *sides) set(stage *ocp.Stage, c *cell, form *enclosure.Form) bool {
 	for _, penalty := range stage.Penalties {
 		first := len(s.list)
 		for j := penalty.From; j < penalty.To; j++ {
-			if row := &stage.Rows[j]; !row.Quadratic() {
+			if row := &stage.Rows[j]; !row.Quadratic() && row.Kind != ocp.Linear {
 				s.signal = form.Signal(s.signal, row.S, row.Out)
 				if !s.add(*row, s.signal, c.s, first) {
 					return false
@@ -126,10 +126,10 @@ func (s *sides) sweep() (change float64) {
 			size /= square + 1
 		case ocp.Hard:
 			size /= square + 1e-100
-		case ocp.Sum:
-			size = min(size/(square+1e-100), 1)
 		case ocp.Peak:
 			size = min(size/(square+1e-100), s.unclaimed(j))
+		default:
+			size = min(size/(square+1e-100), 1)
 		}
 		step := math.Copysign(size, excess) - side.multiplier
 		if step == 0 {
@@ -173,7 +173,7 @@ func (s *sides) shortfall(xi []float64) (total float64) {
 			total += d*d/2 - line
 		case ocp.Hard:
 			total += max(math.Abs(line)-math.Abs(side.multiplier)*side.slop, 0)
-		case ocp.Sum, ocp.Peak:
+		default:
 			total += d - line
 		}
 	}
