@@ -1,72 +1,80 @@
 package conic
 
 import (
-	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/internal/ldl"
 )
 
-// MaxCoupled is the largest number of variables that [SquareRoot] lets a matrix
-// tie together, directly or through others. They are factored as a dense matrix.
-const MaxCoupled = 10_000
-
-// SquareRoot returns an L of full column rank with LL' = P, given the lower
-// triangle of the semidefinite P.
-func SquareRoot(lower *Columns) (Columns, error) {
-	var entries []Entry
-	columns := int32(0)
-	place := make([]int, lower.Cols())
-	for _, members := range coupled(lower) {
-		n := len(members)
-		if n > MaxCoupled {
-			return Columns{}, fmt.Errorf("it couples %d variables, and the limit is %d", n, MaxCoupled)
-		}
-		for k, j := range members {
-			place[j] = k
-		}
-		upper := dense.New(n, n)
-		for k, j := range members {
-			rows, values := lower.Column(int(j))
-			for e, i := range rows {
-				upper.Set(k, place[i], values[e])
-			}
-		}
-		root, _ := dense.SquareRoot(upper)
-		for r := range root.Rows {
-			for k, v := range root.Row(r) {
-				if v != 0 {
-					entries = append(entries, Entry{Row: members[k], Col: columns, Value: v})
-				}
-			}
-			columns++
+// SparseRoot is [SquareRoot] by a sparse factorization, which has no limit on
+// size and keeps L sparse. That cannot choose its pivots by size, so a singular
+// matrix that it fails to reproduce goes to SquareRoot after all.
+func SparseRoot(lower *Columns) (Columns, error) {
+	const (
+		negligiblePivot = 1e-12 // beside a unit diagonal
+		droppedPivot    = 1e100 // replaces such a one, so that its column changes no other
+	)
+	n := lower.Cols()
+	if len(lower.Value) == 0 {
+		return Columns{Rows: n}, nil
+	}
+	size := make([]float64, n)
+	entries := lower.Entries()
+	for _, e := range entries {
+		if e.Row == e.Col {
+			size[e.Row] = math.Sqrt(e.Value)
 		}
 	}
-	return NewColumns(lower.Cols(), int(columns), entries), nil
+	unit := *lower
+	unit.Value = make([]float64, len(entries))
+	pattern := ldl.Pattern{N: n, Rows: lower.Index, Cols: make([]int32, len(entries))}
+	for k, e := range entries {
+		pattern.Cols[k] = e.Col
+		if e.Value != 0 {
+			unit.Value[k] = e.Value / size[e.Row] / size[e.Col]
+		}
+	}
+	factor := ldl.Analyze(pattern).New()
+	factor.AddEntries(unit.Value)
+	factor.Factorize(slices.Repeat([]float64{negligiblePivot}, n), slices.Repeat([]float64{droppedPivot}, n))
+
+	entries = entries[:0]
+	rank, kept := 0, false
+	factor.EachRootEntry(func(row, column int32, value float64) {
+		if row == column {
+			kept = value < 2 // no true pivot is above 1
+			if kept {
+				rank++
+			}
+		}
+		if kept {
+			entries = append(entries, Entry{Row: row, Col: int32(rank - 1), Value: value})
+		}
+	})
+	root := NewColumns(n, rank, entries)
+	if !isRoot(&root, &unit) {
+		return SquareRoot(lower)
+	}
+	for k, i := range root.Index {
+		root.Value[k] *= size[i]
+	}
+	return root, nil
 }
 
-// coupled returns the connected components of a symmetric matrix, each sorted.
-func coupled(lower *Columns) (components [][]int32) {
-	upper := lower.Transpose()
-	seen := make([]bool, lower.Cols())
-	for j := range seen {
-		if seen[j] {
-			continue
-		}
-		seen[j] = true
-		members := []int32{int32(j)}
-		for k := 0; k < len(members); k++ {
-			for _, half := range []*Columns{lower, &upper} {
-				neighbours, _ := half.Column(int(members[k]))
-				for _, i := range neighbours {
-					if !seen[i] {
-						seen[i], members = true, append(members, i)
-					}
-				}
-			}
-		}
-		slices.Sort(members)
-		components = append(components, members)
+// isRoot compares LL' with a matrix of unit diagonal, on a random vector.
+func isRoot(root, lower *Columns) bool {
+	const allowedError = 1e-11
+	random := rand.New(rand.NewPCG(1, 1))
+	x, difference, inner := make([]float64, root.Rows), make([]float64, root.Rows), make([]float64, root.Cols())
+	for i := range x {
+		x[i] = random.NormFloat64()
 	}
-	return components
+	root.AddMulTrans(inner, x)
+	dense.Scale(-1, inner)
+	root.AddMul(difference, inner)
+	lower.AddMulSym(difference, x)
+	return dense.MaxNorm(difference) <= allowedError
 }

@@ -15,6 +15,7 @@ type card struct {
 	kind, name []byte
 	keys       [2][]byte
 	numbers    [2][]byte
+	resolved   [2]pair // the storage of [card.pairs]
 }
 
 // pair is a resolved key and number of a card.
@@ -90,28 +91,40 @@ func fixedCard(s section, line []byte) (card, bool) {
 		}
 		fields[k], end = bytes.TrimSpace(line[from:to]), to
 	}
-	c := card{fields[0], fields[1], [2][]byte{fields[2], fields[4]}, [2][]byte{fields[3], fields[5]}}
+	c := card{kind: fields[0], name: fields[1], keys: [2][]byte{fields[2], fields[4]}, numbers: [2][]byte{fields[3], fields[5]}}
 	const sequenceNumbers = 72 // the column after which a card's text is ignored
 	overrun := len(bytes.TrimSpace(line[end:min(len(line), sequenceNumbers)])) > 0
 	typed := s == rows || s == bounds
 	return c, !overrun && typed == (len(c.kind) > 0) && (s == rows) == (len(c.keys[0]) == 0) &&
-		(len(c.keys[1]) > 0) == (len(c.numbers[1]) > 0) && (len(c.name) > 0 || s == rhs || s == ranges || s == bounds)
+		(len(c.keys[1]) > 0) == (len(c.numbers[1]) > 0) && (len(c.name) > 0 || s == columns || s == rhs || s == ranges || s == bounds)
 }
 
 // pairs resolves the card's pairs against the names of rows or columns.
-func (c *card) pairs(names *index, noun string) (pairs [2]pair, count int, err error) {
+func (c *card) pairs(names *index, noun string) ([]pair, error) {
+	count := 0
 	for ; count < 2 && len(c.keys[count]) > 0; count++ {
 		i, ok := names.find(c.keys[count])
 		if !ok {
-			return pairs, 0, fmt.Errorf("unknown %s %.40q", noun, c.keys[count])
+			return nil, fmt.Errorf("unknown %s %.40q", noun, c.keys[count])
 		}
 		value, ok := scan.Float(c.numbers[count])
 		if !ok || math.IsNaN(value) {
-			return pairs, 0, fmt.Errorf("%.40q is not a number", c.numbers[count])
+			return nil, fmt.Errorf("%.40q is not a number", c.numbers[count])
 		}
-		pairs[count] = pair{i, value}
+		c.resolved[count] = pair{i, value}
 	}
-	return pairs, count, nil
+	return c.resolved[:count], nil
+}
+
+// coefficients is [card.pairs] for numbers that must be finite.
+func (c *card) coefficients(names *index, noun string) ([]pair, error) {
+	pairs, err := c.pairs(names, noun)
+	for _, p := range pairs {
+		if !scan.Finite(p.value) {
+			return nil, errors.New("a coefficient is not finite")
+		}
+	}
+	return pairs, err
 }
 
 // is reports whether word is the given keyword, in either case.

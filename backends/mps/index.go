@@ -4,12 +4,18 @@ package mps
 type index struct {
 	names   []string
 	numbers map[string]int32
+	next    int32 // the number after the last one found
 }
 
 func newIndex() index { return index{numbers: map[string]int32{}} }
 
 func (x *index) find(name []byte) (i int32, ok bool) {
-	i, ok = x.numbers[string(name)]
+	// A dense column names its rows in order, and comparing is quicker than hashing.
+	i, ok = x.next, int(x.next) < len(x.names) && x.names[x.next] == string(name)
+	if !ok {
+		i, ok = x.numbers[string(name)]
+	}
+	x.next = i + 1
 	return i, ok
 }
 

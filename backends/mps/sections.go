@@ -18,38 +18,46 @@ type row struct {
 	line      int32   // of the right-hand side
 }
 
+// ends is a set of the ends of an interval.
+type ends uint8
+
+const (
+	lowerEnd ends = 1 << iota
+	upperEnd
+)
+
 type column struct {
 	bounded.Interval
 	given [len(boundTypes)]bool
+	ends  ends // that its bounds have set
 }
 
-// boundTypes are the bounds that are read. Those from LO on set the lower end.
-var boundTypes = [...]string{"UP", "PL", "LO", "FX", "FR", "MI"}
+type boundType struct {
+	name string
+	ends ends
+}
 
-// limit applies the bound of type k and value v.
-func (col *column) limit(k int, v float64) {
+// boundTypes are the bounds that are read. Those without a value make their ends infinite.
+var boundTypes = [...]boundType{
+	{"UP", upperEnd}, {"PL", upperEnd}, {"LO", lowerEnd}, {"MI", lowerEnd}, {"FX", lowerEnd | upperEnd}, {"FR", lowerEnd | upperEnd},
+}
+
+// limited returns col with the ends of the kth type of bound taken from v.
+func (col column) limited(k int, v bounded.Interval) column {
+	set := boundTypes[k].ends
 	col.given[k] = true
-	switch boundTypes[k] {
-	case "UP":
-		col.Upper = v
-		lowerGiven := slices.Contains(col.given[2:], true)
-		if v < 0 && !lowerGiven {
-			col.Lower = math.Inf(-1)
-		}
-	case "PL":
-		col.Upper = math.Inf(1)
-	case "LO":
-		col.Lower = v
-	case "FX":
-		col.Lower, col.Upper = v, v
-	case "FR":
-		col.Interval = bounded.Free()
-	case "MI":
+	col.ends |= set
+	if set&lowerEnd != 0 {
+		col.Lower = v.Lower
+	}
+	if set&upperEnd != 0 {
+		col.Upper = v.Upper
+	}
+	if col.Upper < 0 && col.ends&lowerEnd == 0 {
 		col.Lower = math.Inf(-1)
 	}
+	return col
 }
-
-var errInfiniteCoefficient = errors.New("a coefficient is not finite")
 
 func (r *reader) takeRow(c *card) error {
 	kind := c.kind[0] &^ 0x20
@@ -67,37 +75,45 @@ func (r *reader) takeRow(c *card) error {
 }
 
 func (r *reader) takeColumn(c *card) error {
-	pairs, count, err := c.pairs(&r.rowIndex, "row")
+	pairs, err := c.coefficients(&r.rowIndex, "row")
 	if err != nil {
 		return err
 	}
-	if !scan.Finite(pairs[0].value) || !scan.Finite(pairs[1].value) {
-		return errInfiniteCoefficient
+	if len(c.name) == 0 && len(r.columns) == 0 {
+		return errors.New("the first column has no name")
 	}
-	if len(r.columns) == 0 || r.columnIndex.names[r.lastColumn] != string(c.name) {
+	// In fixed MPS, a line without a name continues the column before it.
+	if len(r.columns) == 0 || len(c.name) > 0 && r.columnIndex.names[r.lastColumn] != string(c.name) {
 		j, isNew := r.columnIndex.add(c.name)
 		if isNew {
 			r.columns = append(r.columns, column{Interval: bounded.Interval{Upper: math.Inf(1)}})
 		}
 		r.lastColumn = j
 	}
-	for _, p := range pairs[:count] {
+	for _, p := range pairs {
 		r.addCell(&r.linear, scan.Cell{Matrix: r.lastColumn, Row: p.index, Line: r.lines.Number, Value: p.value})
 	}
 	return nil
 }
 
 func (r *reader) takeSides(c *card) error {
-	pairs, count, err := c.pairs(&r.rowIndex, "row")
+	pairs, err := c.pairs(&r.rowIndex, "row")
 	if err != nil {
 		return err
 	}
-	isGiven := func(p pair) bool { return !math.IsNaN(*r.side(p.index)) }
-	if !r.sets.admit(r.section, c.name, r.lines.Number, slices.ContainsFunc(pairs[:count], isGiven)) {
+	var e effect
+	for _, p := range pairs {
+		old, changed := r.rows[p.index], r.rows[p.index]
+		*changed.side(r.section) = p.value
+		isConstant := p.index == r.objective && r.section == rhs && p.value != 0
+		e.restates = e.restates || !math.IsNaN(*old.side(r.section))
+		e.changes = e.changes || isConstant || changed.interval() != old.interval()
+	}
+	if !r.sets.admit(r.section, c.name, r.lines.Number, e) {
 		return nil
 	}
-	for _, p := range pairs[:count] {
-		side := r.side(p.index)
+	for _, p := range pairs {
+		side := r.rows[p.index].side(r.section)
 		if r.section == rhs {
 			r.rows[p.index].line = r.lines.Number
 		}
@@ -109,12 +125,12 @@ func (r *reader) takeSides(c *card) error {
 	return nil
 }
 
-// side returns the number that the current section gives to row i.
-func (r *reader) side(i int32) *float64 {
-	if r.section == rhs {
-		return &r.rows[i].rhs
+// side returns the number that a section, RHS or RANGES, gives to the row.
+func (row *row) side(s section) *float64 {
+	if s == rhs {
+		return &row.rhs
 	}
-	return &r.rows[i].span
+	return &row.span
 }
 
 func (r *reader) takeBound(c *card) error {
@@ -126,26 +142,30 @@ func (r *reader) takeBound(c *card) error {
 	case !boundTakesValue(c.kind) && len(c.numbers[0]) == 0:
 		c.numbers[0] = []byte{'0'}
 	}
-	pairs, _, err := c.pairs(&r.columnIndex, "column")
+	pairs, err := c.pairs(&r.columnIndex, "column")
 	if err != nil {
 		return err
 	}
-	k := slices.IndexFunc(boundTypes[:], func(kind string) bool { return is(c.kind, kind) })
+	k := slices.IndexFunc(boundTypes[:], func(t boundType) bool { return is(c.kind, t.name) })
 	if k < 0 {
 		return fmt.Errorf("unknown bound type %.40q", c.kind)
 	}
-	col := r.columns[pairs[0].index]
-	if !r.sets.admit(bounds, c.name, r.lines.Number, slices.Contains(col.given[:], true)) {
+	limits := bounded.Free()
+	if boundTakesValue(c.kind) {
+		limits = bounded.Interval{Lower: widen(pairs[0].value), Upper: widen(pairs[0].value)}
+	}
+	col := &r.columns[pairs[0].index]
+	changed := col.limited(k, limits)
+	e := effect{restates: col.ends&boundTypes[k].ends != 0, changes: changed.Interval != col.Interval}
+	switch {
+	case !r.sets.admit(bounds, c.name, r.lines.Number, e):
 		return nil
-	}
-	if col.given[k] {
-		return fmt.Errorf("duplicate entry: column %.40q has two bounds of type %s", c.keys[0], boundTypes[k])
-	}
-	col.limit(k, widen(pairs[0].value))
-	if !reachable(col.Interval) {
+	case col.given[k]:
+		return fmt.Errorf("duplicate entry: column %.40q has two bounds of type %s", c.keys[0], boundTypes[k].name)
+	case !reachable(changed.Interval):
 		return fmt.Errorf("column %.40q is required to be infinite", c.keys[0])
 	}
-	r.columns[pairs[0].index] = col
+	*col = changed
 	return nil
 }
 
@@ -154,14 +174,11 @@ func (r *reader) takeQuadratic(c *card) error {
 	if !ok {
 		return fmt.Errorf("unknown column %.40q", c.name)
 	}
-	pairs, count, err := c.pairs(&r.columnIndex, "column")
+	pairs, err := c.coefficients(&r.columnIndex, "column")
 	if err != nil {
 		return err
 	}
-	if !scan.Finite(pairs[0].value) || !scan.Finite(pairs[1].value) {
-		return errInfiniteCoefficient
-	}
-	for _, p := range pairs[:count] {
+	for _, p := range pairs {
 		cell := scan.Cell{Matrix: min(j, p.index), Row: max(j, p.index), Line: r.lines.Number, Value: p.value}
 		if r.section != qMatrix {
 			r.addCell(&r.triangle, cell)

@@ -55,6 +55,9 @@ func (c Cells) Sort(name func(Cell) string) error {
 
 // sort returns the position of the file's first cell that repeats a place, or 0.
 func (c Cells) sort() (repeat int) {
+	if c.ascend() {
+		return 0
+	}
 	byMatrix := func(a, b Cell) int { return cmp.Compare(a.Matrix, b.Matrix) }
 	if !slices.IsSortedFunc(c, byMatrix) {
 		slices.SortFunc(c, byMatrix)
@@ -73,6 +76,17 @@ func (c Cells) sort() (repeat int) {
 		}
 	}
 	return repeat
+}
+
+// ascend reports whether each cell's place is past the one before, as in most files.
+func (c Cells) ascend() bool {
+	for k := 1; k < len(c); k++ {
+		a, b := &c[k-1], &c[k]
+		if a.Matrix > b.Matrix || a.Matrix == b.Matrix && (a.Row > b.Row || a.Row == b.Row && a.Col >= b.Col) {
+			return false
+		}
+	}
+	return true
 }
 
 func byPlace(a, b Cell) int {

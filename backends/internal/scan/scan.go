@@ -52,7 +52,9 @@ func (l *Lines) Next() ([]byte, bool) {
 		}
 	}
 	l.Number++
-	line = bytes.TrimRight(line, "\r\n")
+	for len(line) > 0 && (line[len(line)-1] == '\n' || line[len(line)-1] == '\r') {
+		line = line[:len(line)-1]
+	}
 	if l.Number > maxLines {
 		l.err = Errorf(l.Number, "the file passes the limit of %d lines", maxLines)
 	} else if at := bytes.IndexByte(line, '\r'); at >= 0 && len(bytes.TrimSpace(line[at:])) > 0 {
@@ -120,7 +122,7 @@ func Words(dst [][]byte, line []byte, most int) [][]byte {
 // overflows is returned as an infinity.
 func Float(token []byte) (float64, bool) {
 	v, err := strconv.ParseFloat(string(token), 64)
-	if errors.Is(err, strconv.ErrSyntax) {
+	if err != nil {
 		v, err = strconv.ParseFloat(strings.Replace(strings.ToLower(string(token)), "d", "e", 1), 64)
 	}
 	return v, err == nil || math.IsInf(v, 0)
