@@ -34,16 +34,17 @@ type Outcome struct {
 // unique. The backends agree when at least two take the problem, and all that
 // do answer it alike. An error means that p is not valid or that ctx ended.
 func CrossCheck(ctx context.Context, p *conic.Problem, o Options, candidates ...Named) (*Comparison, error) {
-	if err := cmp.Or(o.Validate(), p.Validate()); err != nil {
+	concavity, err := p.Concavity()
+	if err := cmp.Or(o.Validate(), err); err != nil {
 		return nil, err
 	}
 	var comparison Comparison
 	tolerance := 0.0
 	for _, candidate := range candidates {
 		options := o.or(candidate.Defaults)
-		result, err := solveOnce(ctx, candidate.Backend, p, options)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+		result, err := solveOnce(ctx, candidate.Backend, p, concavity, options)
+		if ctx.Err() != nil || errors.Is(err, conic.ErrNotConvex) {
+			return nil, cmp.Or(ctx.Err(), err)
 		}
 		if err == nil {
 			result.Backend = candidate.Name
@@ -59,7 +60,7 @@ func CrossCheck(ctx context.Context, p *conic.Problem, o Options, candidates ...
 
 var errOnlyExports = errors.New("the backend only exports")
 
-func solveOnce(ctx context.Context, backend Backend, p *conic.Problem, o Options) (*Result, error) {
+func solveOnce(ctx context.Context, backend Backend, p *conic.Problem, concavity []float64, o Options) (*Result, error) {
 	session, err := backend.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func solveOnce(ctx context.Context, backend Backend, p *conic.Problem, o Options
 	if !session.Features().Solves {
 		return nil, errOnlyExports
 	}
-	return solveValid(ctx, session, p, o)
+	return solveNearlyConvex(ctx, session, p, concavity, o)
 }
 
 // disagreement returns the first reason why the outcomes do not agree, or "".
@@ -99,13 +100,12 @@ func disagreement(p *conic.Problem, outcomes []Outcome, tolerance, unit float64)
 
 // conflict compares two answers.
 func conflict(p *conic.Problem, a, b *Result, tolerance, unit float64) string {
-	hasPoint := func(r *Result) bool { return r.Status == conic.Optimal || r.Status == conic.Inaccurate }
-	if a.Status != b.Status && (!hasPoint(a) || !hasPoint(b)) {
+	if a.Status != b.Status && (!a.hasPoint() || !b.hasPoint()) {
 		return fmt.Sprintf("%s finds it %s and %s finds it %s", a.Backend, a.Status, b.Backend, b.Status)
 	}
 	allowed := spread * max(conic.Leeway*tolerance, a.PrimalError, a.DualError, a.Gap, b.PrimalError, b.DualError, b.Gap)
 	scale := max(conic.ObjectiveFloor(unit, unit), math.Abs(a.Objective), math.Abs(b.Objective))
-	if hasPoint(a) && math.Abs(a.Objective-b.Objective) > allowed*scale {
+	if a.hasPoint() && math.Abs(a.Objective-b.Objective) > allowed*scale {
 		return fmt.Sprintf("the objective is %.10g by %s and %.10g by %s",
 			p.Shown(a.Objective), a.Backend, p.Shown(b.Objective), b.Backend)
 	}

@@ -30,10 +30,11 @@ func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*
 	if session == nil { // this package cannot import a solver, since they all import it
 		return nil, errors.New("backends.Solve needs a session; builtin.Or gives one of the built-in solvers")
 	}
-	if err := cmp.Or(o.Validate(), p.Validate()); err != nil {
+	concavity, err := p.Concavity()
+	if err := cmp.Or(o.Validate(), err); err != nil {
 		return nil, err
 	}
-	result, err := solveValid(ctx, session, p, o)
+	result, err := solveNearlyConvex(ctx, session, p, concavity, o)
 	if err == nil && !o.Partial {
 		result.Complete()
 	}

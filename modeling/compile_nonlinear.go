@@ -54,9 +54,9 @@ func (c *compiler) addObjective() error {
 	if err := c.addEpigraphs(&c.cost, others); err != nil || len(quadratics) == 0 {
 		return err
 	}
-	squares, rest, err := convexParts(quadratics)
-	if err != nil {
-		return err
+	squares, rest, convex := convexParts(quadratics)
+	if !convex && !isValidCost(rest.matrix) {
+		return errIndefinite
 	}
 	for k := range squares {
 		c.shorten(&squares[k])

@@ -3,7 +3,6 @@ package modeling
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/reins/reins/backends/conic"
 )
@@ -77,8 +76,8 @@ func (c curve) far() bool {
 }
 
 // convexParts splits a sum of quadratic curves into those that are evidently
-// convex and a convex rest, or fails if the whole is not convex.
-func convexParts(all curves) (squares curves, rest quadratic, err error) {
+// convex and a convex rest. If the whole is not convex, it is all rest.
+func convexParts(all curves) (squares curves, rest quadratic, convex bool) {
 	var doubtful curves
 	for _, c := range all {
 		if c.kind == sumOfSquares && c.weight > 0 || c.middle != nil && c.far() && semidefinite(c.weight, c.middle) {
@@ -89,59 +88,10 @@ func convexParts(all curves) (squares curves, rest quadratic, err error) {
 	}
 	rest = expand(doubtful)
 	if rest.matrix == nil || semidefinite(1, rest.matrix) {
-		return squares, rest, nil
+		return squares, rest, true
 	}
 	whole := expand(all)
-	if semidefinite(1, whole.matrix) {
-		return nil, whole, nil
-	}
-	// A square that is subtracted is meant, however small it is.
-	if slices.ContainsFunc(doubtful, func(c curve) bool { return c.kind == sumOfSquares }) {
-		return nil, whole, errIndefinite
-	}
-	whole.matrix, err = convexNeighbour(whole.matrix)
-	return nil, whole, err
-}
-
-// concaveNoise is the share of a matrix's largest diagonal entry by which an
-// eigenvalue may be negative, as that of a computed or printed matrix often is.
-const concaveNoise = 1e-10
-
-// convexNeighbour returns q with its diagonal raised just enough to make it
-// semidefinite, or fails if that takes more than concaveNoise.
-func convexNeighbour(q *conic.Columns) (*conic.Columns, error) {
-	largest := 0.0
-	for j := range q.Rows {
-		largest = max(largest, elementAt(q, j, j))
-	}
-	var nearest *conic.Columns
-	for share := concaveNoise; share > 1e-17; share /= 10 {
-		raised := raiseDiagonal(q, share*largest)
-		if !semidefinite(1, raised) {
-			break
-		}
-		nearest = raised
-	}
-	if nearest == nil {
-		return nil, errIndefinite
-	}
-	return nearest, nil
-}
-
-// raiseDiagonal adds amount to the diagonal of q. A variable that is tied to no
-// other needs no more than to reach zero.
-func raiseDiagonal(q *conic.Columns, amount float64) *conic.Columns {
-	entries := q.Entries()
-	for j := range int32(q.Rows) {
-		rows, values := q.Column(int(j))
-		switch {
-		case len(rows) == 1 && rows[0] == j:
-			entries = append(entries, conic.Entry{Row: j, Col: j, Value: min(amount, max(-values[0], 0))})
-		case len(rows) > 0:
-			entries = append(entries, conic.Entry{Row: j, Col: j, Value: amount})
-		}
-	}
-	return compress(q.Rows, q.Rows, entries)
+	return nil, whole, semidefinite(1, whole.matrix)
 }
 
 // squareRoots writes a convex sum of quadratic curves as |roots|² + affine.
@@ -156,9 +106,9 @@ func squareRoots(all curves) (roots forms, affine form, err error) {
 			all[k] = curve{kind: sumOfSquares, weight: 1, a: rows, b: rows}
 		}
 	}
-	squares, rest, err := convexParts(all)
-	if err != nil {
-		return nil, form{}, err
+	squares, rest, convex := convexParts(all)
+	if !convex {
+		return nil, form{}, errIndefinite
 	}
 	for _, c := range squares {
 		for _, f := range c.a {
@@ -191,14 +141,19 @@ func lowerTriangle(weight float64, q *conic.Columns) *conic.Columns {
 	return lower
 }
 
-// semidefinite applies to weight·q the test that every quadratic cost must pass.
 func semidefinite(weight float64, q *conic.Columns) bool {
-	return (&conic.Problem{P: *lowerTriangle(weight, q), Q: make([]float64, q.Rows)}).Validate() == nil
+	return conic.IsConvex(lowerTriangle(weight, q))
+}
+
+// isValidCost reports whether x'qx is convex but for what may be noise, which the solve then judges.
+func isValidCost(q *conic.Columns) bool {
+	cost := conic.Problem{P: *lowerTriangle(1, q), Q: make([]float64, q.Rows)}
+	return cost.Validate() == nil
 }
 
 // rootOf returns forms whose squares sum to weight·x'qx, which must be convex.
 func rootOf(weight float64, q *conic.Columns, x forms) (forms, error) {
-	root, err := conic.SparseRoot(lowerTriangle(weight, q))
+	root, err := conic.SquareRoot(lowerTriangle(weight, q))
 	if err != nil {
 		return nil, fmt.Errorf("has a quadratic part that is too large, unless written as a sum of squares: %w", err)
 	}

@@ -201,16 +201,29 @@ func TestConvexUpToRounding(t *testing.T) {
 			m := New()
 			x := m.Vector("x", 2)
 			m.Require("", x.Between(-5, 5), x.Dot([]float64{-math.Sin(angle), math.Cos(angle)}).AtLeast(1))
-			m.Require("", x.QuadForm(cost(-2e-10)).AtMost(100*size))
 			m.Minimize(x.QuadForm(cost(-2e-10)).Scale(1 / size))
 			near(t, "the optimum", solve(t, m, conic.Optimal).Objective, 20, 1e-6)
 
-			for _, f := range []Nonlinear{x.QuadForm(cost(-2e-5)), x.At(0).Square().Sub(x.At(1).Square().Scale(1e-14))} {
-				m.Minimize(f)
-				if _, err := m.Compile(); err == nil || !strings.Contains(err.Error(), "not convex") {
-					t.Errorf("%v: got %v", f, err)
-				}
+			m.Minimize(x.QuadForm(cost(-2e-5)))
+			if _, err := m.Compile(); err == nil || !strings.Contains(err.Error(), "not convex") {
+				t.Errorf("at the angle %v: got %v", angle, err)
 			}
 		}
+	}
+}
+
+func TestSmallUnitsDoNotHideConcavity(t *testing.T) {
+	m := New()
+	x, y := m.Scalar("x"), m.Scalar("y")
+	m.Require("", x.AtLeast(1), y.Between(-1e7, 1e7))
+	saddle := x.Square().Sub(y.Square().Scale(1e-14))
+	m.Minimize(saddle)
+	if _, err := m.Solve(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "not convex") {
+		t.Errorf("as a cost: got %v", err)
+	}
+	m.Minimize(x)
+	m.Require("", saddle.AtMost(0.5))
+	if _, err := m.Compile(); err == nil || !strings.Contains(err.Error(), "not convex") {
+		t.Errorf("as a constraint: got %v", err)
 	}
 }

@@ -80,7 +80,11 @@ func (c *Compiled) Read(s *conic.Solution, tolerance float64) *Solution {
 	if s == nil {
 		s = &conic.Solution{}
 	}
-	return c.solution(&backends.Result{Solution: s, Report: conic.Check(c.Problem, s, tolerance)})
+	report := conic.Check(c.Problem, s, tolerance)
+	if report.Status != conic.Infeasible && !conic.IsConvex(&c.Problem.P) {
+		report.Status, report.Reason = conic.Unknown, conic.ErrNotConvex.Error()
+	}
+	return c.solution(&backends.Result{Solution: s, Report: report})
 }
 
 func (c *Compiled) solution(r *backends.Result) *Solution {

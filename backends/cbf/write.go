@@ -30,9 +30,9 @@ func Write(w io.Writer, p *conic.Problem) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	root, err := conic.SparseRoot(&p.P)
+	root, err := conic.SquareRoot(&p.P)
 	if err != nil {
-		return fmt.Errorf("the quadratic cost is too large for CBF: %w", err)
+		return fmt.Errorf("CBF needs the square root of the cost, so write MPS: %w", err)
 	}
 	f := &file{p.Flatten(), root}
 	return f.write(w)

@@ -1,18 +1,23 @@
 package conic
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/reins/reins/internal/dense"
-	"github.com/reins/reins/internal/ldl"
 )
 
-// SparseRoot is [SquareRoot] by a sparse factorization, which has no limit on
-// size and keeps L sparse. That cannot choose its pivots by size, so a singular
-// matrix that it fails to reproduce goes to SquareRoot after all.
-func SparseRoot(lower *Columns) (Columns, error) {
+// maxCoupled is the largest number of variables that are factored as one dense matrix.
+const maxCoupled = 10_000
+
+// SquareRoot returns a sparse L of full column rank with LL' = P, given the lower
+// triangle of P. It fails unless P [IsConvex].
+//
+// A sparse factorization cannot choose its pivots by size. A singular P that it
+// fails to reproduce is factored densely, and may tie together 10,000 variables at most.
+func SquareRoot(lower *Columns) (Columns, error) {
 	const (
 		negligiblePivot = 1e-12 // beside a unit diagonal
 		droppedPivot    = 1e100 // replaces such a one, so that its column changes no other
@@ -21,24 +26,19 @@ func SparseRoot(lower *Columns) (Columns, error) {
 	if len(lower.Value) == 0 {
 		return Columns{Rows: n}, nil
 	}
-	size := make([]float64, n)
-	entries := lower.Entries()
-	for _, e := range entries {
-		if e.Row == e.Col {
-			size[e.Row] = math.Sqrt(e.Value)
-		}
+	if !IsConvex(lower) {
+		return Columns{}, ErrNotConvex
 	}
+	diagonal, _ := discs(lower)
+	entries := lower.Entries()
 	unit := *lower
 	unit.Value = make([]float64, len(entries))
-	pattern := ldl.Pattern{N: n, Rows: lower.Index, Cols: make([]int32, len(entries))}
 	for k, e := range entries {
-		pattern.Cols[k] = e.Col
 		if e.Value != 0 {
-			unit.Value[k] = e.Value / size[e.Row] / size[e.Col]
+			unit.Value[k] = e.Value / math.Sqrt(diagonal[e.Row]) / math.Sqrt(diagonal[e.Col])
 		}
 	}
-	factor := ldl.Analyze(pattern).New()
-	factor.AddEntries(unit.Value)
+	factor := assemble(&unit)
 	factor.Factorize(slices.Repeat([]float64{negligiblePivot}, n), slices.Repeat([]float64{droppedPivot}, n))
 
 	entries = entries[:0]
@@ -56,10 +56,10 @@ func SparseRoot(lower *Columns) (Columns, error) {
 	})
 	root := NewColumns(n, rank, entries)
 	if !isRoot(&root, &unit) {
-		return SquareRoot(lower)
+		return denseRoot(lower)
 	}
 	for k, i := range root.Index {
-		root.Value[k] *= size[i]
+		root.Value[k] *= math.Sqrt(diagonal[i])
 	}
 	return root, nil
 }
@@ -77,4 +77,63 @@ func isRoot(root, lower *Columns) bool {
 	root.AddMul(difference, inner)
 	lower.AddMulSym(difference, x)
 	return dense.MaxNorm(difference) <= allowedError
+}
+
+// denseRoot is [SquareRoot] with pivoting, on each group of coupled variables.
+func denseRoot(lower *Columns) (Columns, error) {
+	var entries []Entry
+	columns := int32(0)
+	place := make([]int, lower.Cols())
+	for _, members := range coupled(lower) {
+		n := len(members)
+		if n > maxCoupled {
+			return Columns{}, fmt.Errorf("a singular quadratic form couples %d variables, and the limit is %d", n, maxCoupled)
+		}
+		for k, j := range members {
+			place[j] = k
+		}
+		upper := dense.New(n, n)
+		for k, j := range members {
+			rows, values := lower.Column(int(j))
+			for e, i := range rows {
+				upper.Set(k, place[i], values[e])
+			}
+		}
+		root, _ := dense.SquareRoot(upper)
+		for r := range root.Rows {
+			for k, v := range root.Row(r) {
+				if v != 0 {
+					entries = append(entries, Entry{Row: members[k], Col: columns, Value: v})
+				}
+			}
+			columns++
+		}
+	}
+	return NewColumns(lower.Cols(), int(columns), entries), nil
+}
+
+// coupled returns the connected components of a symmetric matrix, each sorted.
+func coupled(lower *Columns) (components [][]int32) {
+	upper := lower.Transpose()
+	seen := make([]bool, lower.Cols())
+	for j := range seen {
+		if seen[j] {
+			continue
+		}
+		seen[j] = true
+		members := []int32{int32(j)}
+		for k := 0; k < len(members); k++ {
+			for _, half := range []*Columns{lower, &upper} {
+				neighbours, _ := half.Column(int(members[k]))
+				for _, i := range neighbours {
+					if !seen[i] {
+						seen[i], members = true, append(members, i)
+					}
+				}
+			}
+		}
+		slices.Sort(members)
+		components = append(components, members)
+	}
+	return components
 }

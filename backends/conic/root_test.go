@@ -9,7 +9,7 @@ import (
 // checkRoot compares LL'x with Px, entry by entry in each variable's own unit.
 func checkRoot(t *testing.T, lower Columns, unit []float64, rank int) {
 	t.Helper()
-	root, err := SparseRoot(&lower)
+	root, err := SquareRoot(&lower)
 	if err != nil || root.Cols() != rank {
 		t.Fatalf("got rank %d and the error %v, want rank %d", root.Cols(), err, rank)
 	}
@@ -28,7 +28,7 @@ func checkRoot(t *testing.T, lower Columns, unit []float64, rank int) {
 	}
 }
 
-func TestSparseRoot(t *testing.T) {
+func TestSquareRoot(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	units := func(n int) (unit []float64) {
 		for range n {
@@ -45,7 +45,7 @@ func TestSparseRoot(t *testing.T) {
 		return entries
 	}
 	// The squares of the differences along a path, and one unused variable.
-	const n = 3 * MaxCoupled
+	const n = 3 * maxCoupled
 	unit := units(n)
 	var path []Entry
 	for i := range n - 2 {

@@ -16,6 +16,22 @@ const (
 // accept: shapes that disagree, indices out of range or order, numbers that
 // are not finite, or a cost that is not convex.
 func (p *Problem) Validate() error {
+	_, err := p.Concavity()
+	return err
+}
+
+// Concavity validates p, and returns nil if its cost [IsConvex]. A cost is also
+// valid if no eigenvalue is below -1e-10 times its largest diagonal entry. Then the
+// result is what the diagonal must gain to be convex, and backends.Solve decides
+// whether that is only noise.
+func (p *Problem) Concavity() ([]float64, error) {
+	if err := p.validateData(); err != nil {
+		return nil, err
+	}
+	return concavity(&p.P)
+}
+
+func (p *Problem) validateData() error {
 	if p == nil {
 		return errors.New("no problem was given")
 	}
@@ -43,8 +59,11 @@ func (p *Problem) Validate() error {
 	if err := validateBlocks("PSD variable", p.PSD, p.Names.PSD, rows); err != nil {
 		return err
 	}
-	if err := validateConvex(&p.P); err != nil {
-		return fmt.Errorf("quadratic cost: %w", err)
+	for j := range p.P.Cols() {
+		rows, _ := p.P.Column(j)
+		if len(rows) > 0 && int(rows[0]) < j {
+			return fmt.Errorf("quadratic cost: row %d, column %d lies above the diagonal", rows[0], j)
+		}
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func linearCost(p *conic.Problem) (*conic.Problem, error) {
 	}
 	factor, err := conic.SquareRoot(&p.P)
 	if err != nil {
-		return nil, fmt.Errorf("the quadratic cost is too large for SDPA, so write MPS: %w", err)
+		return nil, fmt.Errorf("SDPA needs the square root of the cost, so write MPS: %w", err)
 	}
 	linear := *p
 	linear.P = conic.Columns{}

@@ -1,0 +1,90 @@
+package backends
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/reins/reins/backends/conic"
+)
+
+// solveNearlyConvex solves p, whose cost is convex once its diagonal gains the
+// given [conic.Problem.Concavity].
+//
+// So small a concavity is usually noise, but it may be true curvature of a variable
+// in small units. It is noise if it changes the cost by less than the tolerance
+// wherever its variables can go. Two more solves find how far that is: they replace
+// the linear cost by a pull on those variables, one way and then the other, which
+// only the constraints and the convex part of the cost resist.
+func solveNearlyConvex(ctx context.Context, session Session, p *conic.Problem, concavity []float64, o Options) (*Result, error) {
+	if concavity == nil || !session.Features().Solves {
+		return solveValid(ctx, session, p, o)
+	}
+	start := time.Now()
+	convex := *p
+	convex.P = p.P.PlusDiagonal(concavity)
+	result, err := solveValid(ctx, session, &convex, o)
+	switch {
+	case err != nil:
+		return nil, err
+	case result.Status == conic.Exported:
+		return nil, conic.ErrNotConvex
+	case !result.hasPoint():
+		return result, nil // a lower cost changes neither infeasible nor unbounded
+	}
+
+	unit := conic.UnitsOf(ctx, &convex).Objective
+	size := max(math.Abs(result.Objective), conic.ObjectiveFloor(unit, unit))
+	allowed := size * conic.Leeway * max(o.Tolerance, conic.DefaultTolerance)
+	pulled := convex.WithoutCost()
+	pulled.P, pulled.Q = convex.P, pull(concavity, size)
+	loss := concaveLoss(concavity, result.X)
+	for range 2 {
+		far, err := solveValid(ctx, session, pulled, o.since(start))
+		switch {
+		case err != nil:
+			return nil, err
+		case far.Status == conic.Unbounded:
+			return nil, fmt.Errorf("%w, which is small but lies along a direction that nothing bounds", conic.ErrNotConvex)
+		case !far.hasPoint():
+			result.Status, result.Stop = conic.Unknown, far.Stop
+			result.Reason = "the cost has a small negative eigenvalue, which could not be shown to be harmless"
+			return result, nil
+		}
+		loss = max(loss, concaveLoss(concavity, far.X))
+		opposite := *pulled
+		opposite.Q = floats.ScaleTo(make([]float64, len(p.Q)), -1, pulled.Q)
+		pulled = &opposite
+	}
+	if loss > allowed {
+		return nil, fmt.Errorf("%w, which is small but can change the objective by %.2g", conic.ErrNotConvex, loss)
+	}
+	return result, nil
+}
+
+// pull returns a linear cost with the slope that the concave part has where it
+// reaches the given size. Random factors keep it from being flat along any direction.
+func pull(concavity []float64, size float64) []float64 {
+	random := rand.New(rand.NewPCG(1, 1))
+	slopes := make([]float64, len(concavity))
+	for j, c := range concavity {
+		factor := math.Copysign(1+random.Float64(), random.NormFloat64())
+		slopes[j] = factor * math.Sqrt(c*size)
+	}
+	return slopes
+}
+
+// concaveLoss returns what the concave part takes off the cost at x.
+func concaveLoss(concavity, x []float64) (loss float64) {
+	for j, c := range concavity {
+		loss += c * x[j] * x[j] / 2
+	}
+	return loss
+}
+
+// hasPoint reports whether r is an optimum, accurate or not.
+func (r *Result) hasPoint() bool { return r.Status == conic.Optimal || r.Status == conic.Inaccurate }
