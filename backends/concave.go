@@ -10,7 +10,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/stoppable"
 )
+
+// validate checks p and o, and returns [conic.Problem.Concavity]. That factors the
+// cost, so for a large one it gives up when ctx or the time limit ends.
+func validate(ctx context.Context, p *conic.Problem, o Options) ([]float64, error) {
+	const quickOrder = 1000
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	if p == nil || p.P.Cols() <= quickOrder {
+		return p.Concavity()
+	}
+	ctx, release := o.Limit(ctx)
+	defer release()
+	return stoppable.Soon(ctx, func(context.Context) ([]float64, error) { return p.Concavity() })
+}
 
 // solveNearlyConvex solves p, whose cost is convex once its diagonal gains the
 // given [conic.Problem.Concavity].

@@ -34,8 +34,8 @@ type Outcome struct {
 // unique. The backends agree when at least two take the problem, and all that
 // do answer it alike. An error means that p is not valid or that ctx ended.
 func CrossCheck(ctx context.Context, p *conic.Problem, o Options, candidates ...Named) (*Comparison, error) {
-	concavity, err := p.Concavity()
-	if err := cmp.Or(o.Validate(), err); err != nil {
+	concavity, err := validate(ctx, p, o)
+	if err != nil {
 		return nil, err
 	}
 	var comparison Comparison
@@ -53,6 +53,8 @@ func CrossCheck(ctx context.Context, p *conic.Problem, o Options, candidates ...
 		skipped := errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errOnlyExports)
 		comparison.Outcomes = append(comparison.Outcomes, Outcome{candidate.Name, result, err, skipped})
 	}
+	ctx, release := o.Limit(ctx)
+	defer release()
 	comparison.Reason = disagreement(p, comparison.Outcomes, tolerance, conic.UnitsOf(ctx, p).Objective)
 	comparison.Agree = comparison.Reason == ""
 	return &comparison, nil

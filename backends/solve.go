@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/stoppable"
 )
 
 // Result is a solution with the host's verdict on it.
@@ -30,11 +31,12 @@ func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*
 	if session == nil { // this package cannot import a solver, since they all import it
 		return nil, errors.New("backends.Solve needs a session; builtin.Or gives one of the built-in solvers")
 	}
-	concavity, err := p.Concavity()
-	if err := cmp.Or(o.Validate(), err); err != nil {
-		return nil, err
+	start := time.Now()
+	concavity, err := validate(ctx, p, o)
+	if err != nil {
+		return Stopped(err)
 	}
-	result, err := solveNearlyConvex(ctx, session, p, concavity, o)
+	result, err := solveNearlyConvex(ctx, session, p, concavity, o.since(start))
 	if err == nil && !o.Partial {
 		result.Complete()
 	}
@@ -111,17 +113,13 @@ func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*co
 	return solution, nil
 }
 
-// checkGrace is how long a check may go on after a cancellation or a time limit,
-// so that the best iterate of all but a very large problem still gets its verdict.
-const checkGrace = 400 * time.Millisecond
-
 // checked returns the verdict on a solve that began at start, given options with units.
 func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options, start time.Time) *Result {
 	ctx, release := o.since(start).Limit(ctx)
 	defer release()
-	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	// The best iterate of all but a very large problem still gets its verdict.
+	extended, cancel := stoppable.Linger(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(checkGrace, cancel) })()
 
 	report := conic.NewChecker(extended, p, o.units.await()).Check(s, o.Tolerance)
 	s = cmp.Or(report.Ray, s)
@@ -132,6 +130,21 @@ func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options
 		report.Reason = "the backend returned no point"
 	}
 	return &Result{Solution: s, Report: report}
+}
+
+// Stopped returns the result of a solve that never began, if err is that of a
+// context. It passes on any other error.
+func Stopped(err error) (*Result, error) {
+	s := &conic.Solution{Stop: conic.StopCancelled}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		s.Stop = conic.StopLimit
+	case !errors.Is(err, context.Canceled):
+		return nil, err
+	}
+	result := &Result{Solution: s, Report: conic.Check(&conic.Problem{}, nil, 0)}
+	result.Reason = "it was stopped before the solver began"
+	return result, nil
 }
 
 // StopFor returns the reason to give for stopping once ctx has ended.

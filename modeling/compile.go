@@ -1,10 +1,12 @@
 package modeling
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/stoppable"
 )
 
 // objectiveName labels the variables and rows that the objective needs.
@@ -62,10 +64,22 @@ type compiler struct {
 }
 
 // Compile turns the model into a canonical problem, or returns its first mistake.
-func (m *Model) Compile() (*Compiled, error) { return m.compile(m, nil) }
+func (m *Model) Compile() (*Compiled, error) { return m.CompileContext(context.Background()) }
 
-// compile compiles m, which is a copy of owner or owner itself.
-func (m *Model) compile(owner *Model, units []float64) (*Compiled, error) {
+// CompileContext is [Model.Compile] that gives up within half a second of ctx's
+// end, with its error.
+func (m *Model) CompileContext(ctx context.Context) (*Compiled, error) {
+	return m.compileSoon(ctx, m, nil)
+}
+
+// compileSoon compiles a copy of m, since the work may outlast the call.
+func (m *Model) compileSoon(ctx context.Context, owner *Model, units []float64) (*Compiled, error) {
+	source := *m
+	return stoppable.Soon(ctx, func(ctx context.Context) (*Compiled, error) { return source.compile(ctx, owner, units) })
+}
+
+// compile compiles m, which is a copy of owner.
+func (m *Model) compile(ctx context.Context, owner *Model, units []float64) (*Compiled, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
@@ -81,6 +95,9 @@ func (m *Model) compile(owner *Model, units []float64) (*Compiled, error) {
 		return nil, err
 	}
 	for i := range m.constraints {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if err := c.addConstraint(&m.constraints[i]); err != nil {
 			return nil, constraintError(c.name, err)
 		}

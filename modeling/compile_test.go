@@ -1,12 +1,16 @@
 package modeling
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -225,5 +229,22 @@ over
   s: lifted vector of 2`
 	if got := m.String(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestCompilingGivesUpWhenStopped(t *testing.T) {
+	// Each copy of the constraint has 45,000 terms, so the whole would take minutes.
+	m := New()
+	P := m.Symmetric("P", 300)
+	m.Require("", slices.Repeat([]Constraint{P.PSD()}, 100_000)...)
+	stopped, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := m.CompileContext(stopped); !errors.Is(err, context.Canceled) {
+		t.Errorf("compiling: got %v", err)
+	}
+	m.Options.TimeLimit = time.Millisecond
+	sol := solve(t, m, conic.Unknown)
+	if sol.Result.Stop != conic.StopLimit || !math.IsNaN(sol.Value(P.Trace())) || sol.Dual("") != nil {
+		t.Errorf("solving: got %v", sol)
 	}
 }

@@ -3,8 +3,10 @@ package modeling
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
 )
 
 // maxVariables bounds the free variables of a model, and the entries of one
@@ -204,9 +206,25 @@ func (m *Model) setObjective(maximize bool, terms []Function) {
 // failed backend; whether there is an optimum is the solution's status. The model
 // can be extended and solved again.
 func (m *Model) Solve(ctx context.Context, session backends.Session) (*Solution, error) {
-	compiled, err := m.Compile()
+	start := time.Now()
+	limited, release := m.Options.Limit(ctx)
+	defer release()
+	compiled, err := m.CompileContext(limited)
+	if err == nil {
+		return compiled.Solve(ctx, session, remaining(m.Options, start))
+	}
+	result, err := backends.Stopped(err)
 	if err != nil {
 		return nil, err
 	}
-	return compiled.Solve(ctx, session, m.Options)
+	nothing := Compiled{Problem: &conic.Problem{}, model: m}
+	return nothing.solution(result), nil
+}
+
+// remaining returns o with what is left of a time limit that began at start.
+func remaining(o backends.Options, start time.Time) backends.Options {
+	if o.TimeLimit > 0 {
+		o.TimeLimit = max(o.TimeLimit-time.Since(start), time.Nanosecond)
+	}
+	return o
 }

@@ -48,19 +48,17 @@ func (c *Compiled) Solve(ctx context.Context, session backends.Session, o backen
 	session, release := builtin.Or(session, 0)
 	defer release()
 	start := time.Now()
+	limited, cancel := o.Limit(ctx)
+	defer cancel()
 	first, err := c.solveOnce(ctx, session, o)
 	if err != nil || len(c.units) == 0 {
 		return first, err
 	}
-	return first.inBetterUnits(func(rescaled *Compiled) *Solution {
-		rest := o
-		if o.TimeLimit != 0 {
-			rest.TimeLimit = o.TimeLimit - time.Since(start)
-		}
-		if rescaled == nil || ctx.Err() != nil || rest.TimeLimit < 0 {
+	return first.inBetterUnits(limited, func(rescaled *Compiled) *Solution {
+		if rescaled == nil || limited.Err() != nil || o.TimeLimit < 0 {
 			return nil
 		}
-		next, _ := rescaled.solveOnce(ctx, session, rest) // the earlier answer stands
+		next, _ := rescaled.solveOnce(ctx, session, remaining(o, start)) // the earlier answer stands
 		return next
 	}), nil
 }

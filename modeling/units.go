@@ -2,6 +2,7 @@ package modeling
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/reins/reins/backends/conic"
@@ -36,9 +37,12 @@ func (c *compiler) newUnit(guess float64) (place int, unit float64) {
 }
 
 // inUnits compiles the model again. It returns nil if the units take a number
-// past the range of a problem.
-func (c *Compiled) inUnits(units []float64) *Compiled {
-	rescaled, _ := c.source.compile(c.model, units)
+// past the range of a problem, or ctx has ended.
+func (c *Compiled) inUnits(ctx context.Context, units []float64) *Compiled {
+	if ctx.Err() != nil {
+		return nil
+	}
+	rescaled, _ := c.source.compileSoon(ctx, c.model, units)
 	return rescaled
 }
 
@@ -46,9 +50,9 @@ func (c *Compiled) inUnits(units []float64) *Compiled {
 type solveAgain func(*Compiled) *Solution
 
 // inBetterUnits returns s, or a solution of the same model in units that suit it better.
-func (s *Solution) inBetterUnits(solve solveAgain) *Solution {
+func (s *Solution) inBetterUnits(ctx context.Context, solve solveAgain) *Solution {
 	if !s.isRay() {
-		return s.refined(solve)
+		return s.refined(ctx, solve)
 	}
 	if len(s.compiled.squareBounds) == 0 {
 		return s
@@ -56,7 +60,7 @@ func (s *Solution) inBetterUnits(solve solveAgain) *Solution {
 	// Too large a unit hides violations, so it takes more than a status to overturn s.
 	larger := s.compiled
 	for range rayTrials {
-		larger = larger.inUnits(larger.largerUnits())
+		larger = larger.inUnits(ctx, larger.largerUnits())
 		if larger == nil {
 			break
 		}
@@ -67,7 +71,7 @@ func (s *Solution) inBetterUnits(solve solveAgain) *Solution {
 		if found == nil {
 			break
 		}
-		found = found.refined(solve)
+		found = found.refined(ctx, solve)
 		if s.Status == conic.Infeasible || found.Optimal() && found.betterUnits() == nil {
 			return found
 		}
@@ -102,7 +106,7 @@ func (c *Compiled) hasPoint(solve solveAgain) bool {
 
 // refined solves again for as long as the point asks for other units. If that
 // settles nothing, it falls back on the last optimum that meets its bounds.
-func (s *Solution) refined(solve solveAgain) *Solution {
+func (s *Solution) refined(ctx context.Context, solve solveAgain) *Solution {
 	var coarse *Solution
 	for trial := 0; ; trial++ {
 		units := s.betterUnits()
@@ -117,7 +121,7 @@ func (s *Solution) refined(solve solveAgain) *Solution {
 		}
 		var next *Solution
 		if units != nil && trial < unitTrials {
-			next = solve(s.compiled.inUnits(units))
+			next = solve(s.compiled.inUnits(ctx, units))
 		}
 		if next == nil {
 			return cmp.Or(coarse, s)

@@ -14,7 +14,6 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/admm"
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/backends/problemfile"
 	"github.com/reins/reins/internal/files"
 )
 
@@ -27,7 +26,8 @@ func (a *app) crosscheckCommand() *cobra.Command {
 		Long: `Solve a problem on each backend, check each answer on the host, and compare the
 statuses and objectives. The backends agree when at least two take the problem
 and all that do answer it alike; otherwise the exit status is 1. Every backend
-that is left out is named, with the reason.`,
+that is left out is named, with the reason. Each gets the whole time limit, less
+the time that reading took.`,
 		Example: `  reins crosscheck control1.dat-s
   reins crosscheck afiro.mps --backends native,clp`,
 		Args: arguments("FILE"),
@@ -36,7 +36,10 @@ that is left out is named, with the reason.`,
 			if err != nil {
 				return err
 			}
-			p, err := problemfile.ReadContext(cmd.Context(), args[0])
+			p, err := readInTime(cmd.Context(), args[0], &options)
+			if errors.Is(err, errSlowReading) {
+				return cmp.Or(a.print(&crosscheckReport{Reason: err.Error(), Results: []*solutionReport{}}), errUnanswered)
+			}
 			if err != nil {
 				return err
 			}

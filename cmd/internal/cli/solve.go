@@ -39,7 +39,12 @@ solver and report its best iterate.`,
 			}
 			options.Partial = !withValues
 			a.warmBackend()
-			p, err := a.readInTime(cmd.Context(), args[0], &options)
+			p, err := readInTime(cmd.Context(), args[0], &options)
+			if errors.Is(err, errSlowReading) {
+				result := failedResult(&conic.Problem{}, "none", err)
+				result.Stop = conic.StopLimit
+				return a.printSolution(&conic.Problem{}, result, false)
+			}
 			if err != nil {
 				return err
 			}
@@ -59,9 +64,10 @@ solver and report its best iterate.`,
 	return cmd
 }
 
-// readInTime reads a problem, and takes the time that it needs off the limit. If
-// the limit passes first, it reports that in place of a solution.
-func (a *app) readInTime(ctx context.Context, path string, o *backends.Options) (*conic.Problem, error) {
+var errSlowReading = errors.New("the time limit passed while the file was being read")
+
+// readInTime reads a problem, and takes the time that it needs off the limit.
+func readInTime(ctx context.Context, path string, o *backends.Options) (*conic.Problem, error) {
 	if o.TimeLimit == 0 {
 		return problemfile.ReadContext(ctx, path)
 	}
@@ -71,9 +77,7 @@ func (a *app) readInTime(ctx context.Context, path string, o *backends.Options) 
 	defer cancel()
 	p, err := problemfile.ReadContext(limited, path)
 	if errors.Is(err, context.DeadlineExceeded) {
-		result := failedResult(&conic.Problem{}, "none", errors.New("the time limit passed while the file was being read"))
-		result.Stop = conic.StopLimit
-		return nil, a.printSolution(&conic.Problem{}, result, false)
+		return nil, errSlowReading
 	}
 	o.TimeLimit = max(o.TimeLimit-time.Since(start), time.Nanosecond)
 	return p, err

@@ -27,12 +27,12 @@ type Solver struct {
 
 // Solve solves one model of a search, whose shapes must be right.
 func (s Solver) Solve(ctx context.Context, m *modeling.Model) (*modeling.Solution, error) {
-	compiled, err := m.Compile()
-	if err != nil {
-		return nil, fmt.Errorf("%w: the numbers are too large to search with", ErrNotFound)
-	}
+	compiled, err := m.CompileContext(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the numbers are too large to search with", ErrNotFound)
 	}
 	solution, err := compiled.Solve(ctx, s.Session, backends.Options{Log: s.Log})
 	if err != nil {
