@@ -136,3 +136,18 @@ func TestInverseHoldsTheExactResult(t *testing.T) {
 		t.Errorf("triangular inverse has corners %v and %v", inverse.At(2, 0), inverse.At(0, 2))
 	}
 }
+
+// BB' - I has the eigenvalue -1 exactly when the whole numbers B have fewer columns
+// than rows. A computed eigenvalue is above that about half the time.
+func TestLeastEigenvalueIsNeverTooHigh(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for n := 2; n < 40; n++ {
+		b := New(n, n-1, func(int, int) Num { return Exact(float64(random.IntN(2001) - 1000)) })
+		for _, unit := range []float64{0x1p-100, 1, 0x1p100} {
+			m := From(b.Mul(b.T()).Sub(Identity(n)).Mid()).Scale(Exact(unit))
+			if least := m.LeastEigenvalue() / unit; least > -1 || least < -1.01 {
+				t.Errorf("order %d in units of %v: %v", n, unit, least)
+			}
+		}
+	}
+}

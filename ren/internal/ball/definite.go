@@ -163,23 +163,45 @@ func (h Host) Norm(m Mat) float64 {
 	if h.runner.Stopped() {
 		return crude
 	}
-	estimate := h.largestEigenvalue(gram.mid)
-	for excess := 16 * float64(n) * SumError(m.Rows(), 1); excess < 1 && !h.runner.Stopped(); excess *= 16 {
-		square := Exact(estimate * (1 + excess))
-		gap := New(n, n, func(i, j int) Num {
-			if i == j {
-				return square.Sub(gram.At(i, j))
-			}
-			return gram.At(i, j).Neg()
-		})
-		if h.PositiveDefinite(gap) {
-			return min(crude, square.Sqrt().Add(Exact(frobenius(m.rad))).Upper())
-		}
+	square := h.eigenvalueCeiling(gram, m.Rows())
+	if math.IsInf(square, 1) {
+		return crude
 	}
-	return crude
+	return min(crude, Exact(square).Sqrt().Add(Exact(frobenius(m.rad))).Upper())
 }
 
-// largestEigenvalue estimates the largest eigenvalue of a Gram matrix that is not zero.
+// LeastEigenvalue returns a number that z'Az/z'z is proved not to be below, for
+// every member A of the square matrix m.
+func (m Mat) LeastEigenvalue() float64 {
+	crude := m.Frobenius()
+	if crude == 0 || math.IsInf(crude, 1) {
+		return -crude
+	}
+	return -min(crude, Host{}.eigenvalueCeiling(m.Scale(Exact(-1)), m.Rows()))
+}
+
+// eigenvalueCeiling returns a c for which cI - m is proved definite, or infinity. It
+// starts just above an estimate, by the rounding in sums of so many terms.
+func (h Host) eigenvalueCeiling(m Mat, terms int) float64 {
+	n := m.Rows()
+	estimate := h.largestEigenvalue(m.mid)
+	size := max(estimate, frobenius(m.mid)/math.Sqrt(float64(n)))
+	for excess := 16 * float64(n) * SumError(terms, 1); excess < 1 && !h.runner.Stopped(); excess *= 16 {
+		ceiling := Exact(estimate + excess*size)
+		gap := New(n, n, func(i, j int) Num {
+			if i == j {
+				return ceiling.Sub(m.At(i, j))
+			}
+			return m.At(i, j).Neg()
+		})
+		if h.PositiveDefinite(gap) {
+			return ceiling.Upper()
+		}
+	}
+	return math.Inf(1)
+}
+
+// largestEigenvalue estimates the largest eigenvalue of a symmetric matrix that is not zero.
 func (h Host) largestEigenvalue(a dense.Matrix) float64 {
 	const steps = 300 // of Lanczos, which is the faster beyond that order
 	size := frobenius(a)

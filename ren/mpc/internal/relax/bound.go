@@ -99,11 +99,7 @@ func (s sizes) shortfall(block *conic.Block, weight float64, y, size []float64) 
 	if !ocp.Finite(magnitude) {
 		return math.Inf(1)
 	}
-	slack := dense.FromMat(block.Matrix(weight, y))
-	for i := range size {
-		for j := range size {
-			slack.Row(i)[j] *= size[i] * size[j]
-		}
-	}
-	return max(-dense.LeastEigenvalue(slack), 0)*float64(block.Order) + s.doubt(magnitude)
+	slack := block.Matrix(weight, y)
+	scaled := ball.New(len(size), len(size), func(i, j int) ball.Num { return ball.Exact(slack.At(i, j) * size[i] * size[j]) })
+	return ball.Up(max(-scaled.LeastEigenvalue(), 0)*float64(block.Order)) + s.doubt(magnitude)
 }
