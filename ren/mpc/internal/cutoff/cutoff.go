@@ -164,10 +164,11 @@ func (f *weightFloor) raise(s *stage) {
 }
 
 // reweigh moves each weight to the value that would be best if the others stayed.
+// A negative one would make the bound false.
 func (s *stage) reweigh(y []float64, joint dense.Matrix) {
 	first := len(y) - len(s.weights)
 	for j, w := range y[first:] {
-		s.weights[j] += (math.Abs(w) - 1) / joint.At(first+j, first+j)
+		s.weights[j] = max(s.weights[j]+(math.Abs(w)-1)/joint.At(first+j, first+j), 0)
 	}
 }
 
