@@ -120,12 +120,13 @@ func (e *Encloser) Settled() bool {
 // shrink alternates between strips on v and the ranges that they give.
 func (e *Encloser) shrink(set Set, v ball.Box, worthwhile float64) Outcome {
 	const maxSweeps = 80
-	for sweep := range maxSweeps {
+	e.ranges.CopyFrom(v)
+	for range maxSweeps {
 		before := e.width(v)
 		if !e.linearise(v) {
 			return Unbounded
 		}
-		e.measure(set, sweep == 0)
+		e.measure(set, false)
 		if e.take(v) == Empty {
 			return Empty
 		}
@@ -144,7 +145,7 @@ func (e *Encloser) take(v ball.Box) Outcome {
 }
 
 // measure sets e.ranges from the form. Unless all is set, it keeps those of the
-// neurons that are linear already, which no later form gains from.
+// neurons that are linear already, which no form gains from.
 func (e *Encloser) measure(set Set, all bool) {
 	e.whole, e.fromErrors = 0, 0
 	for i, strip := range e.Strips {
