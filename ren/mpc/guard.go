@@ -17,14 +17,24 @@ type guard struct {
 	firmness  float64         // multiplies the weight of the cushions
 	unit      float64         // the cost of using a whole margin for one step, at a firmness of 1
 	forced    []float64       // by output: how far the last plan had to pass its limit
-	wasForced []float64       // and the plan before it
 	spare     *ocp.Trajectory // the plan before a trial of firmer cushions
 	movable   []int           // by output: the first step that an input can change
 }
 
+// side says from where an output is returning to its limits.
+type side int
+
+const (
+	inside side = iota
+	fromBelow
+	fromAbove
+)
+
+// leastMargin is a share of the span. A limit with a narrower margin is a wall, until it is broken.
+const leastMargin = 1e-3
+
 func newGuard(p *program) guard {
 	g := guard{program: p, firmness: 1, spare: p.NewTrajectory(), forced: make([]float64, len(p.margins))}
-	g.wasForced = slices.Clone(g.forced)
 	for i := range p.margins {
 		g.movable = append(g.movable, p.task.firstMovable(output, i))
 	}
@@ -75,46 +85,63 @@ func (g *guard) cushion(last *ocp.Trajectory, effort float64) bool {
 // setFirmness sets the weights of the cushions. Where a limit is broken beyond help they
 // are softer, so that a faint and doubtful effect of some input is not worth a wild move.
 func (g *guard) setFirmness(firmness float64) {
-	const leastShare = 1e-3 // of the span; a narrower margin stays a wall
 	g.firmness = firmness
 	for i, margin := range g.margins {
 		g.cushions[i] = 0
-		if margin > leastShare*g.spans[output][i] {
+		if least := leastMargin * g.spans[output][i]; margin > least || g.returning[i] != inside {
+			margin = max(margin, least)
+			g.margins[i] = margin
 			g.cushions[i] = firmness * g.unit / (margin * (margin + g.forced[i]))
 		}
 	}
 }
 
 // breach returns by how many margins a plan goes through its cushions, summed over its steps.
+// An output that is returning counts only at the last. Firmness would hardly hasten it,
+// and would ask for violent moves, for which the model is least to be trusted.
 func (g *guard) breach(plan *ocp.Trajectory) (total float64) {
-	g.eachBreach(plan, func(i int, excess float64) { total += excess / g.margins[i] })
-	return total
-}
-
-// resign takes a plan's breaches as beyond help, and reports whether one is new.
-func (g *guard) resign(plan *ocp.Trajectory) (news bool) {
-	g.forced, g.wasForced = g.wasForced, g.forced
-	clear(g.forced)
-	g.eachBreach(plan, func(i int, excess float64) {
-		g.forced[i] = max(g.forced[i], excess)
-		news = news || excess > 2*(g.wasForced[i]+g.margins[i])
-	})
-	return news
-}
-
-// eachBreach calls visit wherever a plan passes a limit that has a cushion.
-func (g *guard) eachBreach(plan *ocp.Trajectory, visit func(output int, excess float64)) {
 	for _, t := range g.terms {
 		if t.terminal || !g.cushioned(t) || !ocp.Finite(plan.Cost) {
 			continue
 		}
-		for step := t.from; step < g.stepsOf(t.channel); step++ {
-			below, above := g.excesses(plan, t, step)
-			if excess := max(below, above); excess > 0 {
-				visit(t.entry, excess)
-			}
+		from := t.from
+		if g.returning[t.entry] != inside {
+			from = g.stepsOf(t.channel) - 1
 		}
+		sum, _ := g.breachOf(plan, t, from)
+		total += sum / g.margins[t.entry]
 	}
+	return total
+}
+
+// breachOf returns the sum and the greatest of a plan's excesses over the limits of a term.
+func (g *guard) breachOf(plan *ocp.Trajectory, t *term, from int) (sum, most float64) {
+	for step := from; step < g.stepsOf(t.channel); step++ {
+		below, above := g.excesses(plan, t, step)
+		excess := max(0, below, above)
+		sum, most = sum+excess, max(most, excess)
+	}
+	return sum, most
+}
+
+// resign takes a plan's breaches as beyond help, and reports whether one is new.
+func (g *guard) resign(plan *ocp.Trajectory) (news bool) {
+	for _, t := range g.terms {
+		if t.terminal || !g.guarded(t) || !ocp.Finite(plan.Cost) || t.from >= g.stepsOf(t.channel) {
+			continue
+		}
+		i, now := t.entry, inside
+		notable := leastMargin * g.spans[output][i]
+		if below, above := g.excesses(plan, t, t.from); below > notable {
+			now = fromBelow
+		} else if above > notable {
+			now = fromAbove
+		}
+		_, most := g.breachOf(plan, t, t.from)
+		news = news || now != inside && now != g.returning[i] || g.cushioned(t) && most > 2*(g.forced[i]+g.margins[i])
+		g.forced[i], g.returning[i] = most, now
+	}
+	return news
 }
 
 // stepsOf returns for how many steps a plan holds the state or the output.

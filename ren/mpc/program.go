@@ -35,6 +35,7 @@ type program struct {
 	offset   []float64 // is added to the model's output
 	margins  []float64 // by which hard limits are moved inwards
 	cushions []float64 // if positive, the weight that makes those limits soft
+	returning []side // beyond which limit it is, where no input can help that at once
 }
 
 // past holds the inputs and disturbances of earlier steps, the latest first.
@@ -84,7 +85,7 @@ func newProgram(task *Task) (*program, error) {
 	p := &program{
 		task: *task, spans: newSpans(task), nx: task.size(state), steps: task.Horizon, leads: task.leads(),
 		past:   newPast(task.Model, task.heldSignals()),
-		offset: make([]float64, ny), margins: make([]float64, ny), cushions: make([]float64, ny),
+		offset: make([]float64, ny), margins: make([]float64, ny), cushions: make([]float64, ny), returning: make([]side, ny),
 	}
 	stages := task.Horizon + slices.Max(p.leads)
 	if task.inLoop || task.CertifiedTerminal {

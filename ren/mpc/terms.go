@@ -184,10 +184,13 @@ func (p *program) setCoefficients(t *term) {
 // measured reports whether a channel is the one that sensors read.
 func (t *Task) measured(c channel) bool { return c == output || c == state && !t.Model.HasOutput() }
 
-// cushioned reports whether a hard limit is kept by a quadratic cost within its margin.
-func (p *program) cushioned(t *term) bool {
-	return t.role == limits && p.task.measured(t.channel) && p.cushions[t.entry] > 0 && p.task.goal(t.channel).hard(t.entry)
+// guarded reports whether a term is a hard limit on what is measured.
+func (p *program) guarded(t *term) bool {
+	return t.role == limits && p.task.measured(t.channel) && p.task.goal(t.channel).hard(t.entry)
 }
+
+// cushioned reports whether such a limit is kept by a quadratic cost within its margin.
+func (p *program) cushioned(t *term) bool { return p.guarded(t) && p.cushions[t.entry] > 0 }
 
 // weigh sets the kind and the scale of a limit, which change with the limit itself.
 func (p *program) weigh(t *term) {
@@ -225,9 +228,12 @@ func (p *program) aimRow(k int, row *ocp.Row, t *term) {
 		hi = lo
 	case limits:
 		lo, hi = g.LimitsAt(step, t.entry)
-		if g.hard(t.entry) && p.task.measured(t.channel) {
+		if p.guarded(t) {
 			margin := min(p.margins[t.entry], (hi-lo)/4)
 			lo, hi = lo+margin, hi-margin
+		}
+		if p.cushioned(t) {
+			lo, hi = p.withBackstop(t, step, lo, hi)
 		}
 		lo, hi = t.weights[t.entry]*lo, t.weights[t.entry]*hi
 	case settles:
@@ -254,6 +260,25 @@ func (p *program) aimPrice(k int, row *ocp.Row) {
 			p.Turnover += math.Abs(row.S[p.NX+i]) * p.Spans[i]
 		}
 	}
+}
+
+// withBackstop narrows the interval of an output that is returning from beyond a limit, so
+// that passing the limit, or a reference further in, costs as much as falling short. With
+// a cushion on one side only, the plan would return at full speed and brake too late.
+func (p *program) withBackstop(t *term, step int, lo, hi float64) (float64, float64) {
+	g, i := p.task.goal(t.channel), t.entry
+	leastNow, mostNow := g.LimitsAt(t.from, i)
+	floor, ceiling := min(hi, mostNow), max(lo, leastNow)
+	if reference := g.ReferenceAt(step); reference != nil && g.Weight != nil && g.Weight.At(i, i) > 0 {
+		floor, ceiling = min(floor, reference[i]), max(ceiling, reference[i])
+	}
+	switch side := p.returning[i]; {
+	case side == fromAbove && ocp.Finite(mostNow):
+		lo = max(lo, floor)
+	case side == fromBelow && ocp.Finite(leastNow):
+		hi = min(hi, ceiling)
+	}
+	return lo, hi
 }
 
 // tracked returns the value that a term's row has on the reference.
