@@ -28,14 +28,15 @@ func (c *Controller) accept(m *Measurement) error {
 	}
 	c.news = c.planner.task
 	c.news.adopt(outlook)
+	kept := c.screens[c.task.size(input):]
+	screens := slices.Clone(kept)
 	var rejected []int
 	if outlook.Disturbance != nil {
-		rejected = c.mendDisturbances(c.news.Disturbance)
+		rejected = c.screenDisturbances(c.news.Disturbance, screens)
 	}
 	if err := cmp.Or(outlook.checkEffect(&c.news), c.news.checkSchedules(), c.news.checkDisturbance()); err != nil {
 		return err
 	}
-	expected := rowAt(c.planner.task.Disturbance, 0)
 	if !c.planner.covers(&c.news) {
 		if err := c.build(&c.news); err != nil {
 			return err
@@ -44,11 +45,7 @@ func (c *Controller) accept(m *Measurement) error {
 	if outlook.Input.Reference != nil {
 		c.target = nil
 	}
-	if outlook.Disturbance != nil {
-		rejected = append(rejected, c.screenDisturbances(rowAt(c.news.Disturbance, 0), expected)...)
-		slices.Sort(rejected)
-		rejected = slices.Compact(rejected)
-	}
+	copy(kept, screens)
 	c.planner.task, d.RejectedDisturbances = c.news, rejected
 	return nil
 }
@@ -71,37 +68,6 @@ func (c *Controller) checkReadings(m *Measurement) error {
 		}
 	}
 	return c.estimator.Noise.check(t.axis(output))
-}
-
-// mendDisturbances replaces each entry that is missing, or far beyond the training data,
-// by the one before it. It returns the disturbances that had such a wild entry.
-func (c *Controller) mendDisturbances(rows Schedule) (rejected []int) {
-	known := c.task.Model.Disturbances
-	for i := range known.Names {
-		lo, hi, last := -largest, float64(largest), math.NaN()
-		if len(known.Min) > 0 && known.Max[i] > known.Min[i] {
-			span := known.Max[i] - known.Min[i]
-			lo, hi, last = known.Min[i]-hopelessSpill*span, known.Max[i]+hopelessSpill*span, known.Min[i]+span/2
-		}
-		if expected := rowAt(c.planner.task.Disturbance, 0); expected != nil {
-			last = expected[i]
-		}
-		isWild := false
-		for _, row := range rows {
-			if len(row) != len(known.Names) {
-				return nil // the check of the schedules reports it
-			}
-			isWild = isWild || row[i] < lo || row[i] > hi
-			if !(row[i] >= lo && row[i] <= hi) {
-				row[i] = last
-			}
-			last = row[i]
-		}
-		if isWild {
-			rejected = append(rejected, i)
-		}
-	}
-	return rejected
 }
 
 // covers reports whether the program has a term for every limit and price of a task.

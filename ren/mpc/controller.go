@@ -17,11 +17,15 @@ import (
 // takes about 10 ms unless two iterations need more. The next step goes on from there.
 const DefaultDeadline = time.Second
 
+// stepBudget is that work, as the local solver counts it.
+const stepBudget = 8000
+
 // ErrNoReading is the fault of a step before the first reading that can be believed.
 var ErrNoReading = errors.New("there has been no usable reading yet, so the input is held")
 
-// stepBudget is that work, as the local solver counts it.
-const stepBudget = 8000
+// ErrNothingToHold is the error of such a step if the input that the plant has is not known
+// either. Any answer might then move it.
+var ErrNothingToHold = errors.New("there is no usable reading yet, and no u to hold: leave the input as it is, or say what it is")
 
 // Controller plans afresh at every step, starting from its last plan, and gives the
 // first input of each. It leaves no steady error if the limits allow: it plans with the
@@ -38,8 +42,11 @@ type Controller struct {
 	target    *target // nil if there is none
 	keeper    *keeper // nil unless the task has a certified terminal set
 	guard     guard
+	fence     fence
 	watch     watch
 	screens   []screen // of the inputs and the disturbances
+
+	unknownInputs []int // those whose value before the first step nobody has told
 
 	steps      int
 	unexplored int  // random starts that earlier steps had no time for
@@ -61,7 +68,10 @@ func NewController(task *Task, o Options) (*Controller, error) {
 	}
 	p := c.planner
 	c.estimator, c.watch, c.taps = newEstimator(&c.task, p.spans), newWatch(&c.task), make([]float64, len(p.Layout.Taps))
-	c.screens = make([]screen, len(p.past[0]))
+	c.screens, c.fence = make([]screen, len(p.past[0])), newFence(task)
+	for i := 0; task.PreviousInput == nil && i < len(p.leads); i++ {
+		c.unknownInputs = append(c.unknownInputs, i)
+	}
 	if task.Input.Reference == nil {
 		c.target = newTarget(task, p.spans)
 	}
@@ -105,8 +115,8 @@ func (c *Controller) Close() {
 // Estimator returns the estimator that measurements go through, whose noise may be set.
 func (c *Controller) Estimator() *Estimator { return c.estimator }
 
-// Step decides the next input. An error means that the measurement does not fit
-// the task, and leaves the controller as it was.
+// Step decides the next input. An error means that the measurement does not fit the task,
+// and leaves the controller as it was. After [ErrNothingToHold] it has taken in the outlook.
 func (c *Controller) Step(ctx context.Context, m Measurement) (*Decision, error) {
 	began := time.Now()
 	if err := c.accept(&m); err != nil {
@@ -118,6 +128,11 @@ func (c *Controller) Step(ctx context.Context, m Measurement) (*Decision, error)
 	}
 	p.begin(ctx)
 	c.estimate(&m)
+	if !c.estimator.started && len(c.unknownInputs) > 0 {
+		return nil, ErrNothingToHold
+	}
+	c.fence.put(&p.task, p.past[0])
+	defer c.fence.lift(&p.task)
 	if c.estimator.started {
 		c.solve(ctx)
 	} else {
@@ -179,12 +194,7 @@ func (c *Controller) estimate(m *Measurement) {
 		}
 	}
 	if !alive || !e.correct(measured, readings, c.taps) {
-		inputKnown := m.Input != nil && len(c.decision.RejectedInputs) < inputs
-		e.start(measured, readings, c.taps, inputKnown)
-		if c.steps == 0 && !inputKnown && c.task.PreviousInput == nil {
-			e.settle(p.past)
-			c.limitGuessedInput()
-		}
+		c.startEstimate(measured, readings, m.Input != nil && len(c.decision.RejectedInputs) < inputs)
 	}
 
 	copy(p.X0, e.State())
@@ -201,13 +211,29 @@ func (c *Controller) estimate(m *Measurement) {
 	c.guard.setMargins(e, measured)
 }
 
-// limitGuessedInput brings the estimator's guess of the input held so far within the limits.
-func (c *Controller) limitGuessedInput() {
-	last := c.planner.past[0]
-	for i := range c.planner.leads {
-		lo, hi := c.planner.task.Input.hardLimitsAt(0, i)
-		last[i] = min(max(last[i], lo), hi)
+// startEstimate starts the estimator, which also guesses the inputs that are unknown:
+// those that hold the plant where it is.
+func (c *Controller) startEstimate(measured channel, readings []float64, toldInputs bool) {
+	const plausibleLoad = 0.3 // of an input's span
+	p, e, mostLoad := c.planner, c.estimator, 0.0
+	if len(c.unknownInputs) > 0 && c.task.X0 == nil {
+		mostLoad = math.Inf(1)
+	} else if toldInputs {
+		mostLoad = plausibleLoad
 	}
+	e.start(measured, readings, c.taps, mostLoad)
+	if !e.started {
+		return
+	}
+	for _, i := range c.unknownInputs {
+		guess, usual := p.past[0][i]+e.takeLoad(i), c.inputRange(i)
+		for _, earlier := range p.past {
+			earlier[i] = guess
+		}
+		lo, hi := p.task.Input.hardLimitsAt(0, i)
+		p.past[0][i] = min(max(min(max(guess, usual.min), usual.max), lo), hi)
+	}
+	c.unknownInputs = nil
 }
 
 // plan finds the local plan of this step, within its budget.
@@ -306,4 +332,5 @@ func (c *Controller) decide() {
 		dense.Combine2(y, 1, p.signal(p.best, output, k), 1, p.offset)
 	}
 	c.guard.report(d, p.best)
+	c.fence.report(d)
 }

@@ -55,7 +55,8 @@ type Decision struct {
 	Elapsed time.Duration
 }
 
-// Threat is a limit on a state or an output that the plan rides or breaks.
+// Threat is a limit on a state or an output that the plan rides or breaks. It is u_min or
+// u_max if the task leaves that out, and the range of the training data holds an input back.
 type Threat struct {
 	Limit  string  `json:"limit"` // its key in a task file, such as y_max
 	Index  int     `json:"index"`

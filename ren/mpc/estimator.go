@@ -100,11 +100,7 @@ func newEstimator(task *Task, spans spans) *Estimator {
 	}
 	for _, c := range []channel{state, output} {
 		for i, span := range spans[c] {
-			s := sensor{span: span, min: math.Inf(-1), max: math.Inf(1)}
-			if known := task.signals(c); len(known.Min) > 0 {
-				s.min, s.max = known.Min[i], known.Max[i]
-			}
-			e.sensors[c] = append(e.sensors[c], s)
+			e.sensors[c] = append(e.sensors[c], sensor{dataRange: rangeOf(task.signals(c), i, span)})
 		}
 	}
 	for i := range e.drift() {
@@ -218,12 +214,13 @@ func (e *Estimator) correct(c channel, readings, taps []float64) bool {
 			copy(e.row, e.model.sensing.Row(i))
 		}
 		e.row[own] = 1
-		surprise, s := reading-expected-e.bank.mean[own], &e.sensors[c][i]
+		expected += e.bank.mean[own]
+		surprise, s := reading-expected, &e.sensors[c][i]
 		deviation, known := e.deviation(c, i)
 		s.trusted = !known
 		noise := deviation*deviation + s.extra
 		doubt := e.bank.variance(e.row)
-		switch s.judge(reading, surprise, noise+doubt) {
+		switch s.judge(reading, expected, noise+doubt) {
 		case refuting:
 			return false
 		case surged:

@@ -131,25 +131,14 @@ func TestWildReportOfTheInputChangesNothing(t *testing.T) {
 
 func TestLastingJumpOutOfRangeIsBelieved(t *testing.T) {
 	var s screen
-	if !s.believes(60, 40, 40, 60) || s.believes(0, 50, 40, 60) {
+	usual := dataRange{40, 60, 20}
+	if !s.believes(60, 40, usual) || s.believes(0, 50, usual) {
 		t.Error("want a jump within the range believed at once, and one to 0 doubted")
 	}
-	for steps := 0; !s.believes(0, 50, 40, 60); steps++ {
+	for steps := 0; !s.believes(0, 50, usual); steps++ {
 		if steps > 20 {
 			t.Fatal("it is never believed")
 		}
-	}
-}
-
-func TestRateLimitCountsFromTheGuessedInput(t *testing.T) {
-	task := newLag(0.9).task(true)
-	task.Rate.Min, task.Rate.Max = []float64{-0.01}, []float64{0.01}
-	d, err := newController(t, task, Options{Method: Local}).Step(t.Context(), Measurement{Output: []float64{1}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if holding := 0.1 / 0.12; math.Abs(d.Input[0]-holding) > 0.02 {
-		t.Errorf("the input is %v, and %v holds the output", d.Input, holding)
 	}
 }
 

@@ -3,18 +3,17 @@ package mpc
 import (
 	"math"
 	"slices"
-
-	"github.com/reins/reins/internal/dense"
 )
 
 // start sets the first estimate: the steady state that fits the readings and the taps.
 // A start that the task states is believed instead. So is a measured state, which is taken
-// to be at rest only if the input is known and a small load would hold it. With nothing
-// to go by, the estimator stays as it is, not started.
-func (e *Estimator) start(c channel, readings, taps []float64, inputKnown bool) {
+// to be at rest only if loads of at most the given share of their spans would hold it.
+// With nothing to go by, the estimator stays as it is, not started.
+func (e *Estimator) start(c channel, readings, taps []float64, mostLoad float64) {
 	const firstDoubt = 0.02 // of the spans
-	t, believed := e.task, e.admit(c, readings)
+	t := e.task
 	stated, ofState := t.X0 != nil && !e.restarted, c == state || !t.Model.HasOutput()
+	believed := e.admit(c, readings, taps, stated)
 	mean, missing := make([]float64, len(e.scales)), 0
 	copy(mean, t.start())
 	for i, reading := range believed {
@@ -32,8 +31,8 @@ func (e *Estimator) start(c channel, readings, taps []float64, inputKnown bool) 
 	case !stated && (!ofState || missing > 0):
 		point, _ := e.rest(c, believed, taps, mean)
 		copy(mean, point)
-	case ofState && inputKnown:
-		if point, plausible := e.rest(c, believed, taps, mean); plausible {
+	case ofState && mostLoad > 0:
+		if point, load := e.rest(c, believed, taps, mean); load < mostLoad {
 			copy(mean[e.nx:], point[e.nx:])
 		}
 	}
@@ -56,27 +55,53 @@ func (e *Estimator) start(c channel, readings, taps []float64, inputKnown bool) 
 }
 
 // admit returns the readings with NaN for each that is not believed.
-func (e *Estimator) admit(c channel, readings []float64) []float64 {
-	believed := slices.Clone(readings)
+func (e *Estimator) admit(c channel, readings, taps []float64, stated bool) []float64 {
+	believed, expected := slices.Clone(readings), readings
+	for i, reading := range readings {
+		if e.sensors[c][i].spill(reading) > 0 {
+			expected = e.expectedAtStart(c, taps, stated)
+			break
+		}
+	}
 	e.rejected = e.rejected[:0]
 	for i, reading := range readings {
 		s := &e.sensors[c][i]
 		s.believed = 0
-		if !math.IsNaN(reading) && !s.admits(reading) {
+		if !math.IsNaN(reading) && !s.admits(reading, expected[i]) {
 			believed[i], e.rejected = math.NaN(), append(e.rejected, i)
 		}
 	}
 	return believed
 }
 
-// rest returns the steady state and the loads that come nearest to the readings, and
-// whether they are near with small loads.
-func (e *Estimator) rest(c channel, readings, taps, guess []float64) (point []float64, plausible bool) {
+// expectedAtStart returns what the sensors should read at a stated start, or else where the
+// taps bring the model to rest. That tells a motor that stands still from a dead sensor.
+func (e *Estimator) expectedAtStart(c channel, taps []float64, stated bool) []float64 {
+	point, known := make([]float64, e.nx+e.inputs), e.task.Model.States
+	if stated {
+		copy(point, e.task.X0)
+	} else {
+		for i := range known.Min {
+			point[i] = (known.Min[i] + known.Max[i]) / 2
+		}
+		point, _ = e.rest(c, nil, taps, point)
+	}
+	if c == state {
+		return point
+	}
+	if e.model.solve(point, taps) {
+		e.model.sense()
+	}
+	return e.model.y
+}
+
+// rest returns the steady state and the loads that come nearest to the readings. Their
+// distance is given as the load, in spans, that would be as far.
+func (e *Estimator) rest(c channel, readings, taps, guess []float64) (point []float64, distance float64) {
 	const (
 		loadStrength  = 0.03
 		guessStrength = 1e-3
 		strict        = 1e5 // so that a slow state cannot pass for a still one
-		mostLoad      = 0.3 // of an input's span
 	)
 	wishes := slices.Concat(
 		entryWishes(c, readings, e.spans[c], 1),
@@ -88,16 +113,15 @@ func (e *Estimator) rest(c channel, readings, taps, guess []float64) (point []fl
 	point, _ = s.find(guess[:e.nx+e.inputs])
 	s.steadiness = strict // from nearby, or the search would crawl
 	point, miss := s.find(slices.Clone(point))
-	return point, miss < mostLoad*loadStrength
+	return point, miss / loadStrength
 }
 
-// settle moves the loads into a past whose inputs were only assumed.
-func (e *Estimator) settle(h past) {
-	for _, signals := range h {
-		dense.Axpy(1, e.Load(), signals[:e.inputs])
-	}
-	clear(e.Load())
+// takeLoad returns the load on input i, and sets it to zero.
+func (e *Estimator) takeLoad(i int) float64 {
+	load := e.Load()[i]
+	e.Load()[i] = 0
 	for _, f := range e.bank.filters {
-		copy(f.mean, e.bank.mean)
+		f.mean[e.nx+i] = 0
 	}
+	return load
 }

@@ -14,11 +14,11 @@ import (
 // large move, since the first steps of a plan can hardly be changed.
 type guard struct {
 	*program
-	firmness  float64         // multiplies the weight of the cushions
-	unit      float64         // the cost of using a whole margin for one step, at a firmness of 1
-	forced    []float64       // by output: how far the last plan had to pass its limit
-	spare     *ocp.Trajectory // the plan before a trial of firmer cushions
-	movable   []int           // by output: the first step that an input can change
+	firmness float64         // multiplies the weight of the cushions
+	unit     float64         // the cost of using a whole margin for one step, at a firmness of 1
+	forced   []float64       // by output: how far the last plan had to pass its limit
+	spare    *ocp.Trajectory // the plan before a trial of firmer cushions
+	movable  []int           // by output: the first step that an input can change
 }
 
 // side says from where an output is returning to its limits.

@@ -71,6 +71,10 @@ func (c *Controller) Simulate(ctx context.Context, plant Plant, steps int, onSte
 		if err = checkRow("its state", x, shape.Axis{Size: len(x)}); err == nil {
 			d, err = c.Step(ctx, m)
 		}
+		if errors.Is(err, ErrNothingToHold) {
+			m.Input = last
+			d, err = c.Step(ctx, m)
+		}
 		if err != nil {
 			err = fmt.Errorf("step %d: %w", k, err)
 			break

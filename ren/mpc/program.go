@@ -32,10 +32,10 @@ type program struct {
 	ending *ending   // nil unless the task has a certified terminal set
 
 	// A Controller sets these, by output.
-	offset   []float64 // is added to the model's output
-	margins  []float64 // by which hard limits are moved inwards
-	cushions []float64 // if positive, the weight that makes those limits soft
-	returning []side // beyond which limit it is, where no input can help that at once
+	offset    []float64 // is added to the model's output
+	margins   []float64 // by which hard limits are moved inwards
+	cushions  []float64 // if positive, the weight that makes those limits soft
+	returning []side    // beyond which limit it is, where no input can help that at once
 }
 
 // past holds the inputs and disturbances of earlier steps, the latest first.

@@ -44,6 +44,8 @@ func (c *Controller) Prepare(ctx context.Context) error {
 	if k == nil || k.tried || p.task.checkDisturbance() != nil {
 		return nil
 	}
+	c.fence.put(&p.task, p.past[0])
+	defer c.fence.lift(&p.task)
 	if err := p.certifyEnding(ctx); err != nil {
 		k.tried, k.failure = ctx.Err() == nil, err.Error()
 		return err

@@ -167,22 +167,30 @@ func (a *app) closeLoop(ctx context.Context, task *mpc.Task, c *mpc.Controller, 
 	if fault != nil {
 		a.warn("the first fault: %s", oneLine(fault.Error()))
 	}
-	var warned outsiders
+	warnings := rangeWarnings{}
 	for step := range run.Decisions {
-		warned.warn(a, step, &run.Decisions[step])
+		warnings.give(a, step, &run.Decisions[step])
 	}
 	return h, run, err
 }
 
-// outsiders are the signals that have been reported as outside the training data.
-type outsiders []string
+// rangeWarnings are those that have been given about the range of the training data.
+type rangeWarnings map[string]bool
 
-// warn reports each signal once.
-func (o *outsiders) warn(a *app, step int, d *mpc.Decision) {
+// give gives each warning once.
+func (given rangeWarnings) give(a *app, step int, d *mpc.Decision) {
+	once := func(format string, signal any) {
+		if text := fmt.Sprintf(format, signal); !given[text] {
+			given[text] = true
+			a.warn("%s at step %d", text, step)
+		}
+	}
 	for _, name := range d.Outside {
-		if !slices.Contains(*o, name) {
-			*o = append(*o, name)
-			a.warn("the loop leaves the range of the training data in %q at step %d", name, step)
+		once("the loop leaves the range of the training data in %q", name)
+	}
+	for _, threat := range d.Threats {
+		if strings.HasPrefix(threat.Limit, "u_") {
+			once("the task has no "+threat.Limit+", so the range of the training data holds input %d back", threat.Index+1)
 		}
 	}
 }

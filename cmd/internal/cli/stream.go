@@ -14,9 +14,9 @@ import (
 // streamRecord follows the steps of a stream. It keeps them only if a file is to be saved.
 type streamRecord struct {
 	*app
-	kept    *history
-	summary loopSummary
-	warned  outsiders
+	kept     *history
+	summary  loopSummary
+	warnings rangeWarnings
 }
 
 func (a *app) stream(ctx context.Context, f *loopFlags, task *mpc.Task, c *mpc.Controller, title string) error {
@@ -25,7 +25,7 @@ func (a *app) stream(ctx context.Context, f *loopFlags, task *mpc.Task, c *mpc.C
 	signal.Notify(broken, syscall.SIGPIPE)
 	defer signal.Stop(broken)
 
-	s := streamRecord{app: a}
+	s := streamRecord{app: a, warnings: rangeWarnings{}}
 	if f.csv != "" || f.report != "" {
 		s.kept = newHistory(task)
 	}
@@ -43,7 +43,7 @@ func (a *app) stream(ctx context.Context, f *loopFlags, task *mpc.Task, c *mpc.C
 }
 
 func (s *streamRecord) add(m *mpc.Measurement, d *mpc.Decision) {
-	s.warned.warn(s.app, s.summary.Steps, d)
+	s.warnings.give(s.app, s.summary.Steps, d)
 	s.summary.count(d)
 	h := s.kept
 	if h == nil || len(h.decisions) == maxLoopSteps {
