@@ -47,7 +47,8 @@ func sameFile(a, b string) bool {
 	return filepath.Base(a) == filepath.Base(b) && (a == b || sameFile(filepath.Dir(a), filepath.Dir(b)))
 }
 
-// writable finds out whether [Write] could replace path, by making a file beside it.
+// writable finds out whether [Write] could replace path, by making a file beside it
+// with as long a name as Write needs.
 func writable(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -59,7 +60,7 @@ func writable(path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return errors.New("its folder does not exist")
 	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".reins")
+	probe, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-writable-")
 	if err != nil {
 		return fmt.Errorf("cannot be written: %w", errors.Unwrap(err))
 	}

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -59,5 +60,35 @@ func TestInterruptReturnsTheBestIterate(t *testing.T) {
 	err := json.Unmarshal([]byte(stdout.String()), &result)
 	if err != nil || result.Stop != "cancelled" || result.Objective == nil || cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("got %s and %v", stdout.String(), cmd.ProcessState)
+	}
+}
+
+// A lost terminal sends SIGHUP, and closes the pipes.
+func TestWorkOutlivesItsTerminal(t *testing.T) {
+	folder := t.TempDir()
+	record, model := filepath.Join(folder, "run.csv"), filepath.Join(folder, "model.json")
+	loop := exec.Command("reins", "control", "../../../testdata/train/level.yaml", "--stream", "--csv", record)
+	readings, _ := loop.StdinPipe()
+	answers, _ := loop.StdoutPipe()
+	if err := loop.Start(); err != nil {
+		t.Fatal(err)
+	}
+	fmt.Fprintln(readings, `{"y": 3}`)
+	_, _ = bufio.NewReader(answers).ReadString('\n')
+	_ = loop.Process.Signal(syscall.SIGHUP)
+	if signal.Ignored(syscall.SIGHUP) {
+		_ = readings.Close()
+	}
+	_ = loop.Wait()
+
+	train := exec.Command("reins", "train", "../../../testdata/train/tank.csv", "--input", "valve", "--output", "level",
+		"--out", model, "--time-limit", "200ms", "--verbose")
+	log, _ := train.StderrPipe()
+	_ = log.Close()
+	_ = train.Run()
+	for _, path := range []string{record, model} {
+		if _, err := os.Stat(path); err != nil {
+			t.Error(err)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"text/tabwriter"
 	"time"
 	"unicode"
@@ -31,8 +32,16 @@ type result interface {
 	summarize(w io.Writer)
 }
 
-// print writes the command's one result to stdout.
+// print writes the command's one result to stdout. A reader such as head may take only a part.
 func (a *app) print(r result) error {
+	err := a.write(r)
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+func (a *app) write(r result) error {
 	if a.json {
 		return writeJSON(a.stdout, r)
 	}
@@ -87,9 +96,16 @@ func (p *printable) Write(text []byte) (int, error) {
 }
 
 // checkOutputs refuses, before any work is done, outputs that cannot be written or
-// that would lose data. The configuration and a redirected stdin count as inputs.
+// that would lose data. The configuration counts as an input, and so do a redirected
+// stdin and a log that stdout or stderr is added to.
 func (a *app) checkOutputs(outputs []string, inputs ...string) error {
-	return files.CheckOutputs(outputs, append([]string{config.Find(a.configOptions.File), os.Stdin.Name()}, inputs...))
+	kept := []string{config.Find(a.configOptions.File), os.Stdin.Name()}
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := stream.Stat(); err == nil && info.Size() > 0 {
+			kept = append(kept, stream.Name())
+		}
+	}
+	return files.CheckOutputs(outputs, append(kept, inputs...))
 }
 
 // warn prints one line on stderr.

@@ -47,9 +47,16 @@ func Main() int {
 	collector.Tune()
 
 	// The first interrupt asks for the best result so far; a second ends the process.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	defer stop()
 	context.AfterFunc(ctx, func() { time.AfterFunc(echoWindow, stop) })
+
+	// A closed pipe must be an error and not the end of the process, or unsaved work would be lost.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := &app{stdin: os.Stdin, stdout: newPrintable(os.Stdout), stderr: newPrintable(os.Stderr)}
 	defer a.closeBackends()

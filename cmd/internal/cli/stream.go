@@ -3,10 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/reins/reins/ren/mpc"
 )
@@ -20,11 +17,6 @@ type streamRecord struct {
 }
 
 func (a *app) stream(ctx context.Context, f *loopFlags, task *mpc.Task, c *mpc.Controller, title string) error {
-	// A closed stdout must be an error and not the end of the process, or the files would be lost.
-	broken := make(chan os.Signal, 1)
-	signal.Notify(broken, syscall.SIGPIPE)
-	defer signal.Stop(broken)
-
 	s := streamRecord{app: a, warnings: rangeWarnings{}}
 	if f.csv != "" || f.report != "" {
 		s.kept = newHistory(task)
