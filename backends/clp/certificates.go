@@ -15,8 +15,8 @@ import (
 
 // seekInfeasibility minimises the rows' total violation. If that is positive,
 // its prices are a Farkas ray; if it is zero, the result is true.
-func (j *job) seekInfeasibility(s *scaled) (feasible bool) {
-	g := s.Program
+func (j *job) seekInfeasibility() (feasible bool) {
+	g := j.program.Program
 	g.Q, g.Bounds = make([]float64, len(g.Q)), slices.Clone(g.Bounds)
 	g.A = conic.NewColumns(len(g.Rows), len(g.Q), g.A.Entries())
 	for i := range int32(len(g.Rows)) {
@@ -25,15 +25,16 @@ func (j *job) seekInfeasibility(s *scaled) (feasible bool) {
 			g.Q, g.Bounds = append(g.Q, 1), append(g.Bounds, bounded.Interval{Upper: math.Inf(1)})
 		}
 	}
-	return j.auxiliary(&g, "least violation", func(m *model) { j.offerFarkas(s.prices(m)) })
+	return j.auxiliary(&g, "least violation", func(m *model) { j.offerFarkas(m.prices()) })
 }
 
 // seekRay minimises q'd over the directions d in the unit box that no
 // constraint blocks and that have Pd = 0.
-func (j *job) seekRay(source *scaled) {
+func (j *job) seekRay() {
 	if j.settled() {
 		return
 	}
+	source := j.program
 	g := bounded.Program{Q: source.Q}
 	falls := false
 	for k, v := range source.Bounds {
@@ -50,7 +51,7 @@ func (j *job) seekRay(source *scaled) {
 	entries := append(source.A.Entries(), symmetricEntries(&source.P, int32(len(g.Rows)))...)
 	g.Rows = append(g.Rows, make([]bounded.Interval, source.P.Cols())...)
 	g.A = conic.NewColumns(len(g.Rows), len(g.Q), entries)
-	j.auxiliary(&g, "steepest ray", func(m *model) { j.offer(&conic.Solution{Claim: conic.Unbounded, X: source.x(m)}) })
+	j.auxiliary(&g, "steepest ray", func(m *model) { j.offer(&conic.Solution{Claim: conic.Unbounded, X: m.x()}) })
 }
 
 // directions returns the steps, up to the given length, that never leave v.

@@ -11,7 +11,7 @@
 //   - For an LP: simplex after presolve, or dual simplex from the session's last
 //     basis; primal simplex; primal simplex from the start, then unscaled; and LPs
 //     that find a Farkas certificate or an improving ray.
-//   - For a QP: equilibration; LPs that settle feasibility and boundedness, without
+//   - For a QP: a change to its own units; LPs that settle feasibility and boundedness, without
 //     which the barrier can abort; the barrier; and Frank-Wolfe steps on the duality
 //     gap, an LP each. Those matter where the optimum is far from the origin, and the
 //     barrier alone stops at a much higher value and calls it optimal.

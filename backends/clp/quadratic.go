@@ -26,8 +26,7 @@ const (
 // solveQP settles feasibility and boundedness by LPs first: on a QP that lacks
 // either, the barrier reports an optimum or aborts.
 func (j *job) solveQP() {
-	s := equilibrate(&j.program.Program)
-	g := s.Program
+	g := j.program.Program
 	g.Q = make([]float64, len(g.Q))
 	m := j.load(&g)
 	defer m.free()
@@ -35,23 +34,23 @@ func (j *job) solveQP() {
 		return
 	}
 	// With free variables, the dual simplex also calls feasible problems infeasible.
-	if m.status() != optimal && !j.seekInfeasibility(s) {
+	if m.status() != optimal && !j.seekInfeasibility() {
 		return
 	}
-	j.seekRay(s)
+	j.seekRay()
 	if !j.settled() {
-		j.offerPoint(s.x(m), s.prices(m)) // the answer if the barrier is stopped
+		j.offerPoint(m.x(), m.prices()) // the answer if the barrier is stopped
 	}
 	if floats.Norm(m.x(), math.Inf(1)) > largestBarrierPoint {
 		j.crossover()
 		return
 	}
 
-	qp := j.load(&s.Program)
+	qp := j.load(&j.program.Program)
 	defer qp.free()
-	qp.setQuadratic(&s.P)
+	qp.setQuadratic(&j.program.P)
 	if j.run(qp, "barrier", qp.barrier) {
-		j.offerPoint(s.x(qp), s.prices(qp))
+		j.offerPoint(qp.x(), qp.prices())
 		j.crossover()
 	}
 }

@@ -56,9 +56,12 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 	defer release()
 	units := o.Units(limited, p)
 	j := &job{ctx: limited, options: o, checker: conic.NewChecker(context.WithoutCancel(ctx), p, units)}
-	s.attempt(j, p)
+	// CLP scales an LP itself, and the last basis may fit it. But its tolerances are
+	// absolute, and its barrier can abort on a badly scaled QP.
+	if len(p.P.Value) == 0 {
+		s.attempt(j, p)
+	}
 	if !j.answered() && !j.spent() {
-		// CLP's tolerances are absolute, so the problem's own units may have defeated it.
 		j.scaling = newUnitScaling(units)
 		if scaled := j.scaling.apply(p); checkRange(scaled) == nil {
 			new(session).attempt(j, scaled)
@@ -123,9 +126,8 @@ func (s *session) solveLP(j *job) {
 	}
 	s.basis, s.columns = m.basis(), m.columns
 	if j.report.Ray == nil && !j.report.Status.Answered() {
-		balanced := equilibrate(&j.program.Program)
-		j.seekInfeasibility(balanced)
-		j.seekRay(balanced)
+		j.seekInfeasibility()
+		j.seekRay()
 	}
 }
 

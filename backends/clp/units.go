@@ -48,3 +48,12 @@ func (s *unitScaling) undo(scaled *conic.Solution) *conic.Solution {
 	dense.Scale(s.objective, original.Y)
 	return original
 }
+
+func rescale(a *conic.Columns, rows, columns []float64) {
+	for j := range a.Cols() {
+		index, values := a.Column(j)
+		for k, i := range index {
+			values[k] *= rows[i] * columns[j]
+		}
+	}
+}
