@@ -60,7 +60,7 @@ func solveNearlyConvex(ctx context.Context, session Session, p *conic.Problem, c
 	pulled.P, pulled.Q = convex.P, pull(concavity, size)
 	loss := concaveLoss(concavity, result.X)
 	for range 2 {
-		far, err := solveValid(ctx, session, pulled, o.since(start))
+		far, err := solveValid(ctx, session, pulled, o.Since(start))
 		switch {
 		case err != nil:
 			return nil, err

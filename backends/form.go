@@ -38,14 +38,14 @@ func solveInBestForm(ctx context.Context, session Session, p *conic.Problem, o O
 	if err != nil {
 		return nil, err
 	}
-	best, err := solveForm(ctx, session, p, form, 1, o.since(start))
+	best, err := solveForm(ctx, session, p, form, 1, o.Since(start))
 	if err != nil {
 		return nil, err
 	}
 
 	// Errors can grow on the way back, and a degenerate problem can lose its last digits.
 	retry := func(form *reform.Form, tightening float64) {
-		if next, err := solveForm(ctx, session, p, form, tightening, o.since(start)); err == nil {
+		if next, err := solveForm(ctx, session, p, form, tightening, o.Since(start)); err == nil {
 			best = betterOf(best, next)
 		}
 	}

@@ -144,7 +144,7 @@ func (s *routedSession) solveOn(ctx context.Context, to Named, p *conic.Problem,
 		return nil, err
 	}
 	s.sessions[to.Name] = session
-	return solveValid(ctx, session, p, o.since(start))
+	return solveValid(ctx, session, p, o.Since(start))
 }
 
 func isFinal(r *Result, o Options) bool {

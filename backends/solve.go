@@ -36,7 +36,7 @@ func Solve(ctx context.Context, session Session, p *conic.Problem, o Options) (*
 	if err != nil {
 		return Stopped(err)
 	}
-	result, err := solveNearlyConvex(ctx, session, p, concavity, o.since(start))
+	result, err := solveNearlyConvex(ctx, session, p, concavity, o.Since(start))
 	if err == nil && !o.Partial {
 		result.Complete()
 	}
@@ -55,7 +55,7 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if err != nil || result.Ray == nil || result.Status != conic.Unknown {
 		return result, err
 	}
-	return seekFeasiblePoint(ctx, session, p, o.since(start), result)
+	return seekFeasiblePoint(ctx, session, p, o.Since(start), result)
 }
 
 // seekFeasiblePoint settles a problem that has an improving ray, by solving it
@@ -97,7 +97,7 @@ func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*co
 	if o.unitsOf == p {
 		o.unitsOf = given
 	}
-	solution, err := session.Solve(ctx, given, o.since(start))
+	solution, err := session.Solve(ctx, given, o.Since(start))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*co
 
 // checked returns the verdict on a solve that began at start, given options with units.
 func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options, start time.Time) *Result {
-	ctx, release := o.since(start).Limit(ctx)
+	ctx, release := o.Since(start).Limit(ctx)
 	defer release()
 	// The best iterate of all but a very large problem still gets its verdict.
 	extended, cancel := stoppable.Linger(ctx)
@@ -167,8 +167,8 @@ func (o Options) withUnits(ctx context.Context, p *conic.Problem) Options {
 	return o
 }
 
-// since returns o with what is left of a time limit that began at start.
-func (o Options) since(start time.Time) Options {
+// Since returns o with what is left of a time limit that began at start.
+func (o Options) Since(start time.Time) Options {
 	if o.TimeLimit > 0 {
 		o.TimeLimit = max(o.TimeLimit-time.Since(start), time.Nanosecond)
 	}

@@ -211,7 +211,7 @@ func (m *Model) Solve(ctx context.Context, session backends.Session) (*Solution,
 	defer release()
 	compiled, err := m.CompileContext(limited)
 	if err == nil {
-		return compiled.Solve(ctx, session, remaining(m.Options, start))
+		return compiled.Solve(ctx, session, m.Options.Since(start))
 	}
 	result, err := backends.Stopped(err)
 	if err != nil {
@@ -219,12 +219,4 @@ func (m *Model) Solve(ctx context.Context, session backends.Session) (*Solution,
 	}
 	nothing := Compiled{Problem: &conic.Problem{}, model: m}
 	return nothing.solution(result), nil
-}
-
-// remaining returns o with what is left of a time limit that began at start.
-func remaining(o backends.Options, start time.Time) backends.Options {
-	if o.TimeLimit > 0 {
-		o.TimeLimit = max(o.TimeLimit-time.Since(start), time.Nanosecond)
-	}
-	return o
 }

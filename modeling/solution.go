@@ -58,7 +58,7 @@ func (c *Compiled) Solve(ctx context.Context, session backends.Session, o backen
 		if rescaled == nil || limited.Err() != nil || o.TimeLimit < 0 {
 			return nil
 		}
-		next, _ := rescaled.solveOnce(ctx, session, remaining(o, start)) // the earlier answer stands
+		next, _ := rescaled.solveOnce(ctx, session, o.Since(start)) // the earlier answer stands
 		return next
 	}), nil
 }

@@ -79,7 +79,7 @@ func readInTime(ctx context.Context, path string, o *backends.Options) (*conic.P
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, errSlowReading
 	}
-	o.TimeLimit = max(o.TimeLimit-time.Since(start), time.Nanosecond)
+	*o = o.Since(start)
 	return p, err
 }
 
