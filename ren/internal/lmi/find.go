@@ -57,7 +57,9 @@ func (s *search) find(ctx context.Context, passes int) (Point, error) {
 func (s *search) centre(ctx context.Context, passes int, further func(*model) modeling.Scalar) ([]float64, error) {
 	constant := s.program.hasConstant()
 	pose := func(m *model) {
-		depth := m.Scalar("depth")
+		// The objective is 1 + depth, so that a solver seeks no digits in a depth that is noise.
+		level := m.Scalar("level")
+		depth := level.Sub(modeling.Const(1))
 		m.require(depth)
 		var trace modeling.Scalar
 		order := 0
@@ -75,10 +77,10 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 			m.Require("further", further(m).Geq(depth))
 		}
 		m.Require("trace", trace.Scale(1/float64(order)).EqualTo(1))
-		m.Maximize(depth)
+		m.Maximize(level)
 	}
 	for range passes {
-		values, solution, err := s.solve(ctx, constant, pose, func(solution *modeling.Solution) bool { return solution.Objective > 0 })
+		values, solution, err := s.solve(ctx, constant, pose, func(solution *modeling.Solution) bool { return solution.Objective > 1 })
 		if values == nil {
 			return nil, cmp.Or(err, ctx.Err(), ErrNotFound)
 		}
@@ -90,7 +92,7 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 				return values, nil
 			}
 		}
-		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < -noise {
+		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < 1-noise {
 			break
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/modeling"
 )
 
@@ -23,6 +22,8 @@ const (
 	// maxDescents limits the optimisations of one search. One is the rule; the rest
 	// are for data whose units differ by many orders of magnitude.
 	maxDescents = 8
+	// warmPasses limits the solves for one central point of a descent.
+	warmPasses = 4
 )
 
 // Minimize returns a point that [Program.Prove] accepts and that nearly minimises
@@ -38,11 +39,19 @@ func (p *Program) MinimizeBelow(ctx context.Context, solver Solver, cost []Unkno
 	return d.result(ctx)
 }
 
-// Improve is a rougher MinimizeBelow, for a cost below that of a point of a similar
-// program. As that sets the scale, one solve usually settles it. With nil, it is Minimize.
+// Improve is a rougher MinimizeBelow, for a positive cost below that of a point of a similar
+// program. As that sets the scale, one solve usually settles it. With nil, it is Minimize
+// for a program that may well have no point, which is settled first.
 func (p *Program) Improve(ctx context.Context, solver Solver, cost []Unknown, near Point) (Point, error) {
 	if near == nil {
-		return p.Minimize(ctx, solver, cost)
+		d := descent{search: p.newSearch(solver), cost: cost, ceiling: math.Inf(1), margin: firstMargin, loss: acceptableLoss}
+		inside, err := d.centre(ctx, warmPasses, nil)
+		if err != nil {
+			return nil, err
+		}
+		d.best = inside
+		d.rescale(inside, trusted)
+		return d.result(ctx)
 	}
 	values := make([]float64, len(p.nonneg))
 	values[One] = 1
@@ -55,7 +64,7 @@ func (p *Program) Improve(ctx context.Context, solver Solver, cost []Unknown, ne
 			}
 		}
 	}
-	d := descent{search: p.newSearch(solver), cost: cost, margin: firstMargin, loss: roughLoss, scaled: true}
+	d := descent{search: p.newSearch(solver), cost: cost, margin: firstMargin, loss: roughLoss, trial: true}
 	d.ceiling = d.total(values) - 5*acceptableLoss*math.Abs(d.total(values))
 	d.rescale(values, noise*noise)
 	return d.result(ctx)
@@ -76,8 +85,11 @@ type descent struct {
 	ceiling float64
 	margin  float64
 	loss    float64   // that is acceptable
-	scaled  bool      // from the start, so that a solver's "infeasible" is worth believing
 	best    []float64 // the cheapest proved point
+
+	// A trial often has no point. Its solver may then take the zero point, at twice the
+	// ceiling, which is far cheaper than proving that there is none.
+	trial bool
 }
 
 // run optimises until the answer is both proved and accurate. After one that is
@@ -103,7 +115,7 @@ func (d *descent) run(ctx context.Context) error {
 			d.rescale(optimum, 1e-3)
 			continue
 		}
-		inside, err := d.centre(ctx, 4, d.nearBest())
+		inside, err := d.centre(ctx, warmPasses, d.nearBest())
 		if errors.Is(err, ErrNotFound) && optimum != nil {
 			continue
 		} else if err != nil {
@@ -172,8 +184,13 @@ func (d *descent) nearBest() func(*model) modeling.Scalar {
 func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool, err error) {
 	var last *model
 	pose := func(m *model) {
-		cost, _ := d.scaledCost(m)
-		m.require(modeling.Const(d.margin))
+		cost, unit := d.scaledCost(m)
+		share := m.variables.At(0).Scale(m.units[One]) // of the constants; 1 unless this is a trial
+		if d.trial {
+			m.Require("share", share.Vec().Between(0, 1))
+			cost = cost.Add(modeling.Const(1).Sub(share).Scale(2 * d.ceiling / unit))
+		}
+		m.require(share.Scale(d.margin))
 		m.Minimize(cost)
 		last = m
 	}
@@ -182,14 +199,15 @@ func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool
 		_, unit := d.scaledCost(last)
 		return !d.accurate(last, solution) || (solution.Objective+acceptableLoss/4*math.Abs(solution.Objective))*unit < d.ceiling
 	}
-	values, solution, err := d.solve(ctx, false, pose, promising)
+	values, solution, err := d.solve(ctx, d.trial, pose, promising)
 	switch {
-	case values == nil && err == nil && d.scaled && solution.Status == conic.Infeasible:
-		return nil, false, ErrNotFound
 	case values == nil:
 		return nil, false, err
 	case !promising(solution):
 		return nil, false, ErrNotFound
+	}
+	if d.trial {
+		floats.Scale(1/values[One], values)
 	}
 	values[One] = 1
 	return values, d.accurate(last, solution), nil

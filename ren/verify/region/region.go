@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends"
@@ -43,8 +42,13 @@ type Ellipsoid struct {
 
 // Level returns (x - Centre)'P(x - Centre).
 func (e *Ellipsoid) Level(x []float64) float64 {
-	offset := mat.NewVecDense(len(x), floats.SubTo(make([]float64, len(x)), x, e.Centre))
-	return mat.Inner(offset, e.P, offset)
+	level := 0.0
+	for i, centre := range e.Centre {
+		for j, other := range e.Centre {
+			level += (x[i] - centre) * e.P.At(i, j) * (x[j] - other)
+		}
+	}
+	return level
 }
 
 // Shape returns the inverse of P.

@@ -25,31 +25,33 @@ type loopSimulator struct {
 	model  *ren.Evaluator // of a REN plant
 	c      proof.Matrix
 	u      []float64 // at the equilibrium
+	dx, du []float64 // room for the deviations from it
 }
 
-// run returns the states from x until the level falls below the target, and
-// whether it does so within that many steps.
-func (s loopSimulator) run(x []float64, upper bool, target float64, steps int) (states []float64, arrived bool) {
+// run reports whether the level falls from x to the target within that many steps.
+// If visit is not nil, it sees each state.
+func (s loopSimulator) run(x []float64, upper bool, target float64, steps int, visit func(x []float64)) bool {
 	var inputs [][]float64
-	for k := range steps {
-		states = append(states, x...)
+	y, next := make([]float64, len(s.c)), make([]float64, len(x))
+	for k := 0; k < steps && s.ctx.Err() == nil; k++ {
+		if visit != nil {
+			visit(x)
+		}
 		if level := s.region.Level(x); !(level > target && level < 1e16) {
-			return states, level <= target
+			return level <= target
 		}
-		if s.ctx.Err() != nil {
-			break
-		}
-		y := make([]float64, len(s.c))
+		clear(y)
 		simulate.AddProduct(y, s.c, x)
 		u := s.Controller.Apply(y)
 		for i := range u {
 			u[i] = min(max(u[i], -s.limit(i)), s.limit(i))
 		}
 		inputs = append(inputs, u)
-		late, next := s.u, make([]float64, len(x))
+		late := s.u
 		if k >= s.MaxDelay {
-			late = inputs[k-s.MaxDelay]
+			late, inputs = inputs[0], inputs[1:]
 		}
+		clear(next)
 		if s.model != nil && s.model.Step(next, x, late) != nil {
 			break
 		}
@@ -57,17 +59,22 @@ func (s loopSimulator) run(x []float64, upper bool, target float64, steps int) (
 		simulate.AddProduct(next, s.A, x)
 		simulate.AddProduct(next, s.Bu, late)
 		s.disturb(next, x, u, upper)
-		x = next
+		x, next = next, x
 	}
-	return states, false
+	return false
 }
 
 // disturb adds Bq·q to the next state.
 func (s loopSimulator) disturb(next, x, u []float64, upper bool) {
+	floats.SubTo(s.dx, x, s.region.Centre)
+	floats.SubTo(s.du, u, s.u)
 	for _, delta := range s.deltas {
+		if delta.Bq == nil { // a second description of the last q
+			continue
+		}
 		q := make([]float64, max(delta.inputs(), given.Columns(delta.Bq)))
-		simulate.AddProduct(q, delta.Cp, floats.SubTo(make([]float64, len(x)), x, s.region.Centre))
-		simulate.AddProduct(q, delta.Dpu, floats.SubTo(make([]float64, len(u)), u, s.u))
+		simulate.AddProduct(q, delta.Cp, s.dx)
+		simulate.AddProduct(q, delta.Dpu, s.du)
 		switch {
 		case delta.sine:
 			simulate.AddProduct(q, delta.Cp, s.region.Centre)
@@ -90,6 +97,7 @@ func (l *closedLoop) explore(ctx context.Context, region *Ellipsoid, rng *rand.R
 	const rays, maxSteps, near = 16, 5000, 1e-3
 	nx := len(region.Centre)
 	s := loopSimulator{closedLoop: l, ctx: ctx, region: region, c: proof.Rows(l.measurement().Mid()), u: steady.Midpoints(l.rest.u)}
+	s.dx, s.du = make([]float64, nx), make([]float64, len(s.u))
 	if l.Plant != nil {
 		s.model = ren.NewEvaluator(l.Plant)
 	}
@@ -105,7 +113,8 @@ func (l *closedLoop) explore(ctx context.Context, region *Ellipsoid, rng *rand.R
 		copy(direction, []float64{cos + 1e-9, sin})
 		simulate.Resize(direction, 1)
 		directions[k], radii[k] = direction, 1/math.Sqrt(region.Level(along(direction, 1)))
-		states, _ := s.run(along(direction, radii[k]), k%4 < 2, near, maxSteps)
+		var states []float64
+		s.run(along(direction, radii[k]), k%4 < 2, near, maxSteps, func(x []float64) { states = append(states, x...) })
 		region.Runs = append(region.Runs, mat.NewDense(len(states)/nx, nx, states))
 		slowest = max(slowest, len(states)/nx)
 	}
@@ -116,8 +125,7 @@ func (l *closedLoop) explore(ctx context.Context, region *Ellipsoid, rng *rand.R
 	limit := nearest
 	for k, direction := range directions {
 		escapes := func(distance float64, steps int) bool {
-			_, arrived := s.run(along(direction, distance), k%4 < 2, 0.1, steps)
-			return !arrived
+			return !s.run(along(direction, distance), k%4 < 2, 0.1, steps, nil)
 		}
 		inside, outside, patience := radii[k], nearest, 200+5*slowest
 		if inside > outside || !escapes(outside, patience) {

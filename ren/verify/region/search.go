@@ -48,7 +48,12 @@ func (s *search) attempt(ctx context.Context, box, envelope []float64, rate floa
 		s.obstacle = err
 		return math.Inf(1)
 	}
-	witness, err := program.Improve(ctx, s.solver, cost, s.witness)
+	var witness lmi.Point
+	if s.witness == nil && s.loop.Box > 0 { // a box that was given is likely to suit
+		witness, err = program.Minimize(ctx, s.solver, cost)
+	} else {
+		witness, err = program.Improve(ctx, s.solver, cost, s.witness)
+	}
 	switch {
 	case errors.Is(err, lmi.ErrNotFound) && s.loop.Box > 0:
 		s.obstacle = fmt.Errorf("%w; leave out v1_bound to search for a better box", err)
@@ -105,9 +110,13 @@ func (s *search) run(ctx context.Context) {
 			rate = 1 / (1 + slack)
 		}
 		for size = 1; bySize(size) == math.Inf(1) && l.Box == 0 && size > 0x1p-20; {
-			size /= 4
-			if l.NoiseBound > 0 { // now a box can also be too small, so step finely
-				size *= 2
+			switch {
+			case l.NoiseBound > 0: // a box can then also be too small, so step finely
+				size /= 2
+			case size > 0x1p-4:
+				size /= 4
+			default: // few loops that fail so far have any region
+				size /= 16
 			}
 		}
 		if s.witness != nil {
@@ -199,20 +208,23 @@ func (s *search) extents(units []float64) (extents, envelope []float64) {
 // x. It takes steps by a factor, which it shrinks when neither direction gains.
 func descend(x, value, factor, finest float64, f func(float64) float64) {
 	const maxTrials = 40
-	failures := 0
-	for range maxTrials {
-		if trial := f(x * factor); trial < value {
-			x, value, failures = x*factor, trial, 1 // the step back is known to lose
-			continue
+	tried := []float64{x}
+	gains := func(step float64) bool {
+		next := x * step
+		if slices.ContainsFunc(tried, func(old float64) bool { return math.Abs(old/next-1) < 1e-9 }) {
+			return false
 		}
-		factor = 1 / factor
-		failures++
-		if failures < 2 {
-			continue
+		tried = append(tried, next)
+		trial := f(next)
+		if !(trial < value) {
+			return false
 		}
-		factor, failures = math.Sqrt(factor), 0
-		if max(factor, 1/factor) < finest {
-			return
+		x, value, factor = next, trial, step
+		return true
+	}
+	for len(tried) <= maxTrials && max(factor, 1/factor) >= finest {
+		if !gains(factor) && !gains(1/factor) {
+			factor = math.Sqrt(factor)
 		}
 	}
 }
