@@ -41,7 +41,8 @@ type reader struct {
 func read(source io.Reader, entries func(*reader)) (*conic.Problem, error) {
 	r := &reader{tokens: newTokens(source)}
 	r.comment = r.noteComment
-	if r.header(); r.err == nil {
+	r.header()
+	if r.err == nil {
 		r.blocks = make([]scan.Cells, len(r.sizes))
 		entries(r)
 	}
@@ -182,12 +183,14 @@ func (r *reader) denseEntries() {
 func (r *reader) denseBlock(matrix int32, b int) {
 	size, cells := r.sizes[b], &r.blocks[b]
 	var unmatched []int // for each row so far, its first cell whose mirror image is yet to come
+	largest := 0.0
 	for k := 0; k < blockValues(size) && r.err == nil; k++ {
 		i, j := int32(k), int32(k)
 		if size > 0 {
 			i, j = int32(k/size), int32(k%size)
 		}
 		v := r.float("an entry of a dense matrix")
+		largest = max(largest, math.Abs(v))
 		if i <= j && v != 0 {
 			*cells = append(*cells, scan.Cell{Matrix: matrix, Row: i, Col: j, Line: r.lines.Number, Value: v})
 		}
@@ -202,7 +205,7 @@ func (r *reader) denseBlock(matrix int32, b int) {
 			mirror = rest[0].Value
 			unmatched[j]++
 		}
-		if math.Abs(v-mirror) > 1e-12*math.Max(math.Abs(v), 1) {
+		if math.Abs(v-mirror) > 1e-12*largest {
 			r.failf("block %d of F%d is not symmetric: (%d,%d) is %v and (%d,%d) is %v", b+1, matrix, i+1, j+1, v, j+1, i+1, mirror)
 		}
 	}

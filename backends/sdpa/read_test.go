@@ -102,7 +102,8 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		strings.Replace(dense, "{-1,0}", "{-2,0}", 1): "line 5: block 1 of F0 is not symmetric",
+		"1\n1\n2\n1\n1e-15 2e-15 3e-15 1e-15\n1 0 0 1": "line 5: block 1 of F0 is not symmetric",
+		strings.Replace(dense, "{-1,0}", "{-2,0}", 1):  "line 5: block 1 of F0 is not symmetric",
 		dense + "1":            "line 8: there are more values",
 		dense[:len(dense)-8]:   "line 7: the file ends",
 		"1\n1\n100000\n1\n1 2": "line 4: the dense matrices would hold 2e+10",
