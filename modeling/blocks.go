@@ -58,10 +58,13 @@ func SymBlocks(rows ...Row) Sym {
 			return Sym{Mat{}.fail("SymBlocks needs a Sym or a Scalar as diagonal block %d; PlusTranspose and ConstSym make a Sym", i)}
 		}
 		for k, b := range row {
-			if j := first + k; b != nil {
-				if cells[i][j] = b.Mat(); i != j {
-					cells[j][i] = cells[i][j].T()
-				}
+			if b == nil {
+				continue
+			}
+			j := first + k
+			cells[i][j] = b.Mat()
+			if i != j {
+				cells[j][i] = cells[i][j].T()
 			}
 		}
 	}

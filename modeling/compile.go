@@ -220,7 +220,8 @@ func distinguish(names *conic.Names) {
 	rename := func(name *string) {
 		base := *name
 		for seen[base]++; seen[base] > 1; seen[base]++ {
-			if *name = base + "#" + strconv.Itoa(seen[base]); seen[*name] == 0 {
+			*name = base + "#" + strconv.Itoa(seen[base])
+			if seen[*name] == 0 {
 				seen[*name] = 1
 				return
 			}

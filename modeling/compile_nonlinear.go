@@ -75,7 +75,8 @@ func (c *compiler) shorten(square *curve) {
 			rows[i] = variableForm(c.standIn(f))
 		}
 	}
-	if square.a, square.b = rows, rows; square.middle != nil {
+	square.a, square.b = rows, rows
+	if square.middle != nil {
 		square.b = rows.mapped(square.middle)
 	}
 }

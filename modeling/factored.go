@@ -118,7 +118,8 @@ func (f factored) outgrown() bool {
 	}
 	uses := make(map[*core]int)
 	for _, p := range f.parts {
-		if uses[p.core]++; uses[p.core] > limit {
+		uses[p.core]++
+		if uses[p.core] > limit {
 			return true
 		}
 	}

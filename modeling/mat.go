@@ -40,6 +40,11 @@ func (x Mat) fail(format string, args ...any) Mat {
 	return Mat{origin: x.join(mistake(format, args...))}
 }
 
+// failVec is [Mat.fail] for a result that is a vector.
+func (x Mat) failVec(format string, args ...any) Vec {
+	return Vec{origin: x.origin}.fail(format, args...)
+}
+
 func (x Mat) transform(left, right *conic.Columns) Mat {
 	return matOf(x.origin, x.factored().transform(left, right))
 }
@@ -124,10 +129,10 @@ func (x Mat) RightMul(r mat.Matrix) Mat {
 // MulVec returns x·v.
 func (x Mat) MulVec(v []float64) Vec {
 	if len(v) != x.cols {
-		return Vec{origin: x.fail("MulVec of a %d×%d matrix by a vector of length %d", x.rows, x.cols, len(v)).origin}
+		return x.failVec("MulVec of a %d×%d matrix by a vector of length %d", x.rows, x.cols, len(v))
 	}
 	if !allFinite(v) {
-		return Vec{origin: x.fail("MulVec by a vector with a NaN or infinite entry").origin}
+		return x.failVec("MulVec by a vector with a NaN or infinite entry")
 	}
 	return x.transform(nil, copyStrided(len(v), 1, v, 1, 0)).Entries()
 }
@@ -173,7 +178,7 @@ func (x Mat) gather(n int, next func(k int) (i, j int)) Vec {
 // At returns the entry in row i and column j.
 func (x Mat) At(i, j int) Scalar {
 	if i < 0 || i >= x.rows || j < 0 || j >= x.cols {
-		return Scalar{Vec{origin: x.fail("At(%d, %d) of a %d×%d matrix", i, j, x.rows, x.cols).origin}}
+		return Scalar{x.failVec("At(%d, %d) of a %d×%d matrix", i, j, x.rows, x.cols)}
 	}
 	return Scalar{x.gather(1, func(int) (int, int) { return i, j })}
 }
@@ -181,7 +186,7 @@ func (x Mat) At(i, j int) Scalar {
 // Row returns row i.
 func (x Mat) Row(i int) Vec {
 	if i < 0 || i >= x.rows {
-		return Vec{origin: x.fail("Row(%d) of a %d×%d matrix", i, x.rows, x.cols).origin}
+		return x.failVec("Row(%d) of a %d×%d matrix", i, x.rows, x.cols)
 	}
 	return x.gather(x.cols, func(j int) (int, int) { return i, j })
 }
@@ -189,7 +194,7 @@ func (x Mat) Row(i int) Vec {
 // Col returns column j.
 func (x Mat) Col(j int) Vec {
 	if j < 0 || j >= x.cols {
-		return Vec{origin: x.fail("Col(%d) of a %d×%d matrix", j, x.rows, x.cols).origin}
+		return x.failVec("Col(%d) of a %d×%d matrix", j, x.rows, x.cols)
 	}
 	return x.gather(x.rows, func(i int) (int, int) { return i, j })
 }
@@ -206,16 +211,11 @@ func (x Mat) Diag() Vec {
 
 // OffDiag returns the entries off the diagonal, row by row.
 func (x Mat) OffDiag() Vec {
-	i, j := 0, -1
-	return x.gather(x.rows*x.cols-min(x.rows, x.cols), func(int) (int, int) {
-		for j++; j == x.cols || i == j; {
-			if j == x.cols {
-				i, j = i+1, 0
-			} else {
-				j++
-			}
-		}
-		return i, j
+	square := min(x.rows, x.cols)
+	return x.gather(x.rows*x.cols-square, func(k int) (int, int) {
+		// Each entry of the diagonal but the last is followed by cols others.
+		place := k + min(k/x.cols+1, square)
+		return place / x.cols, place % x.cols
 	})
 }
 
@@ -230,7 +230,7 @@ func (x Mat) ColSums() Vec { return x.T().RowSums() }
 // Trace returns the sum of the diagonal of a square matrix.
 func (x Mat) Trace() Scalar {
 	if x.rows != x.cols {
-		return Scalar{Vec{origin: x.fail("Trace of a %d×%d matrix", x.rows, x.cols).origin}}
+		return Scalar{x.failVec("Trace of a %d×%d matrix", x.rows, x.cols)}
 	}
 	return x.Diag().Sum()
 }
@@ -239,11 +239,10 @@ func (x Mat) Trace() Scalar {
 func (x Mat) Inner(c mat.Matrix) Scalar {
 	weights, err := sparseOf("Inner", c)
 	if err != nil {
-		return Scalar{Vec{origin: x.fail("%w", err).origin}}
+		return Scalar{x.failVec("%w", err)}
 	}
 	if weights.Rows != x.rows || weights.Cols() != x.cols {
-		broken := x.fail("Inner of %d×%d and %d×%d matrices", x.rows, x.cols, weights.Rows, weights.Cols())
-		return Scalar{Vec{origin: broken.origin}}
+		return Scalar{x.failVec("Inner of %d×%d and %d×%d matrices", x.rows, x.cols, weights.Rows, weights.Cols())}
 	}
 	return scalarOf(x.origin, x.factored().inner(weights))
 }

@@ -123,7 +123,8 @@ func (s Sym) above(offset int) Vec {
 	n := s.Order()
 	i, j := 0, offset-1
 	return s.mat.gather(triangle(n-offset), func(int) (int, int) {
-		if j++; j == n {
+		j++
+		if j == n {
 			i++
 			j = i + offset
 		}

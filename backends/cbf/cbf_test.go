@@ -148,7 +148,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		edited("PSDVAR;1;2;", ""):                     "OBJFCOORD gives a PSD variable, and the problem has none",
 		edited("0 1 1 8", "0 2 1 8"):                  `a matrix's row in DCOORD is "2"`,
 		edited("0 1 1 8", "0 0 0 8"):                  "line 38: duplicate entry: this coordinate of DCOORD is also given on line 37",
-		edited("0.5", "0,5"):                          `"0,5" in FCOORD is not a finite number`,
+		edited("0.5", "0,5"):                          `"0,5" is not a finite number`,
 		"VER;3;OBJSENSE;MIN;VAR;9000000 1;L+ 9000000": "has only 7 lines",
 		"VER;3;POWCONES;1 2;2;1;-3":                   "must be positive",
 	} {

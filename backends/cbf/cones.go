@@ -31,13 +31,13 @@ func (r *reader) readWeights() (all [][]float64) {
 	count, left := r.integer(0, "the number of cones", 0, scan.MaxBlocks), r.integer(1, "the number of parameters", 0, scan.MaxSize)
 	r.each(count, 1, func() {
 		var weights []float64
-		r.each(r.integer(0, "the number of a cone's parameters", 1, left), 1, func() { weights = append(weights, r.number(0)) })
-		if r.err != nil {
+		r.each(r.integer(0, "the number of a cone's parameters", 1, left), 1, func() { weights = append(weights, r.Number(0)) })
+		if r.Err != nil {
 			return
 		}
 		floats.Scale(1/math.Abs(floats.Sum(weights)), weights)
 		if !(floats.Min(weights) > 0) || len(weights) > 1 && floats.Max(weights) >= 1 {
-			r.failf("the parameters of a power cone must be positive, and none negligible beside the others")
+			r.Failf("the parameters of a power cone must be positive, and none negligible beside the others")
 		}
 		all, left = append(all, weights), left-len(weights)
 	})
@@ -54,7 +54,7 @@ func (r *reader) readProduct() (p product) {
 		last := len(p.cones) - 1
 		switch {
 		case covered > p.size:
-			r.failf("the cones of %s cover more than its size of %d", r.section, p.size)
+			r.Failf("the cones of %s cover more than its size of %d", r.section, p.size)
 		case last >= 0 && c.kind == p.cones[last].kind && (c.kind == "F" || strings.HasPrefix(c.kind, "L")):
 			p.cones[last].size += c.size
 		default:
@@ -62,17 +62,17 @@ func (r *reader) readProduct() (p product) {
 		}
 	})
 	if covered < p.size {
-		r.failf("the cones of %s cover %d of its size of %d", r.section, covered, p.size)
+		r.Failf("the cones of %s cover %d of its size of %d", r.section, covered, p.size)
 	}
 	return p
 }
 
 func (r *reader) readCone() cone {
-	c := cone{kind: strings.ToUpper(string(r.word(0)))}
+	c := cone{kind: strings.ToUpper(string(r.Word(0)))}
 	if label, kind, found := strings.Cut(c.kind, ":"); found {
 		k, err := strconv.Atoi(strings.TrimPrefix(label, "@"))
 		if err != nil || k < 0 || k >= len(r.weights[kind]) {
-			r.failf("the cone %.40q is not declared in POWCONES or POW*CONES", r.word(0))
+			r.Failf("the cone %.40q is not declared in POWCONES or POW*CONES", r.Word(0))
 			return c
 		}
 		c.kind, c.weights = kind, r.weights[kind][k]
@@ -88,7 +88,7 @@ func (r *reader) readCone() cone {
 		least, most = 3, 3
 	default:
 		if c.weights == nil {
-			r.failf("the cone %.40q is not supported: only F, L+, L-, L=, Q, QR, EXP, EXP*, @k:POW and @k:POW* are", r.word(0))
+			r.Failf("the cone %.40q is not supported: only F, L+, L-, L=, Q, QR, EXP, EXP*, @k:POW and @k:POW* are", r.Word(0))
 		}
 	}
 	c.size = r.integer(1, "the size of a cone", least, most)

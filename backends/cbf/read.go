@@ -42,36 +42,37 @@ type block struct {
 
 // Read reads a CBF file of version 1 to 4. Errors name the line.
 func Read(source io.Reader) (*conic.Problem, error) {
-	r := &reader{fields: fields{lines: scan.NewLines(source)}, weights: map[string][][]float64{}}
+	r := &reader{fields: fields{Fields: scan.NewFields(source, mostFields+1)}, weights: map[string][][]float64{}}
+	r.Uncomment = r.uncomment
 	seen := map[string]bool{}
-	for r.next() {
+	for r.Next() {
 		previous := r.section
-		r.section = strings.ToUpper(string(r.word(0)))
-		_, isNumber := scan.Float(r.word(0))
+		r.section = strings.ToUpper(string(r.Word(0)))
+		_, isNumber := scan.Float(r.Word(0))
 		switch {
 		case previous == "" && r.section != "VER":
-			r.failf("a CBF file starts with VER, not %.40q", r.word(0))
+			r.Failf("a CBF file starts with VER, not %.40q", r.Word(0))
 		case isNumber:
-			r.failf("%s has more lines than it announces", previous)
-		case len(r.words) > 1:
-			r.failf("expected a keyword alone on its line, found %.40q and more", r.word(0))
+			r.Failf("%s has more lines than it announces", previous)
+		case len(r.Words) > 1:
+			r.Failf("expected a keyword alone on its line, found %.40q and more", r.Word(0))
 		case seen[r.section]:
-			r.failf("%s is given twice", r.section)
+			r.Failf("%s is given twice", r.section)
 		default:
 			seen[r.section] = true
 			r.readSection()
 		}
 	}
 	if len(seen) == 0 {
-		r.failf("empty file: it holds no problem")
+		r.Failf("empty file: it holds no problem")
 	} else if !seen["OBJSENSE"] {
-		r.failf("the file has no OBJSENSE")
+		r.Failf("the file has no OBJSENSE")
 	}
-	if size := r.variables.size + r.rows.size; size > freeSize+sizePerLine*int(r.lines.Number) {
-		r.failf("the file announces %d variables and rows, and has only %d lines to use them", size, r.lines.Number)
+	if size := r.variables.size + r.rows.size; size > freeSize+sizePerLine*int(r.Line()) {
+		r.Failf("the file announces %d variables and rows, and has only %d lines to use them", size, r.Line())
 	}
-	if r.err != nil {
-		return nil, r.err
+	if r.Err != nil {
+		return nil, r.Err
 	}
 	return r.problem(), nil
 }
@@ -95,7 +96,7 @@ func (r *reader) readSection() {
 		r.lmis = r.readOrders()
 	case "OBJBCOORD":
 		r.line(1)
-		r.constant = r.number(0)
+		r.constant = r.Number(0)
 	case "OBJACOORD":
 		r.cost = r.readVector("a variable", r.variables.size)
 	case "BCOORD":
@@ -115,19 +116,19 @@ func (r *reader) readSection() {
 			return r.index(0, "a PSD constraint", len(r.lmis)), r.index(1, "a variable", r.variables.size)
 		})
 	case "INT":
-		r.list(math.MaxInt32, 1, func() { r.failf("integer variables (INT) are not supported") })
+		r.list(math.MaxInt32, 1, func() { r.Failf("integer variables (INT) are not supported") })
 	case "CHANGE":
-		r.failf("a sequence of problems (CHANGE) is not supported; give each a file")
+		r.Failf("a sequence of problems (CHANGE) is not supported; give each a file")
 	default:
-		r.failf("unknown keyword %.40q", r.word(0))
+		r.Failf("unknown keyword %.40q", r.Word(0))
 	}
 }
 
 func (r *reader) readSense() {
 	r.line(1)
-	sense := strings.ToUpper(string(r.word(0)))
+	sense := strings.ToUpper(string(r.Word(0)))
 	if sense != "MIN" && sense != "MAX" {
-		r.failf("OBJSENSE is %.40q, not MIN or MAX", r.word(0))
+		r.Failf("OBJSENSE is %.40q, not MIN or MAX", r.Word(0))
 	}
 	r.maximize = sense == "MAX"
 }
@@ -139,7 +140,7 @@ func (r *reader) readOrders() (blocks []block) {
 		blocks = append(blocks, block{order: order})
 		rows += order
 		if rows > scan.MaxSize {
-			r.failf("the blocks have more than the limit of %d rows in all", scan.MaxSize)
+			r.Failf("the blocks have more than the limit of %d rows in all", scan.MaxSize)
 		}
 	})
 	return blocks
@@ -147,7 +148,7 @@ func (r *reader) readOrders() (blocks []block) {
 
 // add appends a cell with the value that ends the line.
 func (r *reader) add(cells *scan.Cells, cell scan.Cell) {
-	cell.Line, cell.Value = r.lines.Number, r.number(len(r.words)-1)
+	cell.Line, cell.Value = r.Line(), r.Number(len(r.Words)-1)
 	if !cells.Add(cell) {
 		r.sort(*cells)
 	}
@@ -155,8 +156,8 @@ func (r *reader) add(cells *scan.Cells, cell scan.Cell) {
 
 // sort sorts cells, and fails if two share a place.
 func (r *reader) sort(cells scan.Cells) {
-	if r.err == nil {
-		r.err = cells.Sort(func(scan.Cell) string { return fmt.Sprintf("this coordinate of %s", r.section) })
+	if r.Err == nil {
+		r.Err = cells.Sort(func(scan.Cell) string { return fmt.Sprintf("this coordinate of %s", r.section) })
 	}
 }
 
@@ -175,14 +176,14 @@ func (r *reader) readCoefficients() {
 
 // entry returns the place in a block that the line gives before its value.
 func (r *reader) entry(matrix int32, order int) scan.Cell {
-	i, j := r.index(len(r.words)-3, "a matrix's row", order), r.index(len(r.words)-2, "a matrix's column", order)
+	i, j := r.index(len(r.Words)-3, "a matrix's row", order), r.index(len(r.Words)-2, "a matrix's column", order)
 	return scan.Cell{Matrix: matrix, Row: min(i, j), Col: max(i, j)}
 }
 
 func (r *reader) readConstants(what string, blocks []block) {
 	r.list(math.MaxInt32, 4, func() {
 		k := r.index(0, what, len(blocks))
-		if r.err == nil {
+		if r.Err == nil {
 			r.add(&blocks[k].constant, r.entry(0, blocks[k].order))
 		}
 	})
@@ -194,7 +195,7 @@ func (r *reader) readConstants(what string, blocks []block) {
 func (r *reader) readFamilies(blocks []block, indices func() (block, matrix int32)) {
 	r.list(math.MaxInt32, 5, func() {
 		k, matrix := indices()
-		if r.err == nil {
+		if r.Err == nil {
 			r.add(&blocks[k].family, r.entry(matrix, blocks[k].order))
 		}
 	})

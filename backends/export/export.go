@@ -93,12 +93,9 @@ func (s session) Close() error             { return nil }
 
 // Solve applies the time limit. Work that is cut short is no error.
 func (s session) Solve(ctx context.Context, p *conic.Problem, o backends.Options) (*conic.Solution, error) {
-	start, limited := time.Now(), ctx
-	if o.TimeLimit > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, o.TimeLimit)
-		defer cancel()
-	}
+	start := time.Now()
+	limited, release := o.Limit(ctx)
+	defer release()
 	solution, err := s.solve(limited, p, o)
 	if err != nil && limited.Err() == nil {
 		return nil, err
@@ -161,7 +158,8 @@ func (b Backend) reserve(stem, extension string, next map[string]int) (string, e
 	}
 	for {
 		path := filepath.Join(directory, stem+extension)
-		if next[stem]++; next[stem] > 1 {
+		next[stem]++
+		if next[stem] > 1 {
 			path = filepath.Join(directory, fmt.Sprint(stem, "-", next[stem], extension))
 		}
 		if _, err := os.Lstat(path + mapSuffix); err == nil {

@@ -83,7 +83,8 @@ func (g program) solve(ctx context.Context, path string, p *conic.Problem, o bac
 	quadratic := len(p.P.Value) > 0
 	for _, parameters := range g.attempts(o, quadratic) {
 		var solution *conic.Solution
-		if solution, err = g.run(ctx, path, directory, parameters, form, o); err == nil {
+		solution, err = g.run(ctx, path, directory, parameters, form, o)
+		if err == nil {
 			r := conic.Check(p, solution, o.Tolerance)
 			if solution.Stop == conic.StopLimit || r.Ray != nil || r.Status.Answered() && (!quadratic || r.Status != conic.Inaccurate) {
 				return solution, nil

@@ -84,10 +84,12 @@ func nameSpans(spans []conic.Span, places []sdpa.Place) []namedSpan {
 		index, diagonal := make([]int, s.Len), make([]int, s.Len)
 		named[k] = namedSpan{Name: text(s.Name), Start: s.Start, Length: s.Len}
 		for i, place := range places[s.Start : s.Start+s.Len] {
-			if index[i] = place.Index; place.Index > 0 {
+			index[i] = place.Index
+			if place.Index > 0 {
 				named[k].Index = index
 			}
-			if diagonal[i] = place.Diagonal; place.Diagonal > 0 {
+			diagonal[i] = place.Diagonal
+			if place.Diagonal > 0 {
 				named[k].Diagonal = diagonal
 			}
 		}

@@ -27,13 +27,13 @@ type clpLine struct {
 // readCLP reads the file of clp's -solution. It lists the rows, if asked to, and
 // then the columns. By default it leaves out those that are zero.
 func (a *answer) readCLP(r io.Reader) error {
-	l := &solutionLines{lines: scan.NewLines(r)}
-	l.next()
+	l := solutionFields(r)
+	l.Next()
 	a.solver, a.advice = "CLP", "-saveSolution keeps all digits and multipliers"
-	a.verdict, _, _ = strings.Cut(l.text(), clpMark)
+	a.verdict, _, _ = strings.Cut(l.Text(), clpMark)
 	listed := a.readCLPLines(l)
-	if l.err != nil {
-		return l.err
+	if l.Err != nil {
+		return l.Err
 	}
 	// Nothing marks where the columns start, so they are taken from the end.
 	a.x = make([]float64, len(a.program.Q))
@@ -58,24 +58,24 @@ func (a *answer) readCLP(r io.Reader) error {
 	return nil
 }
 
-func (a *answer) readCLPLines(l *solutionLines) (listed []clpLine) {
+func (a *answer) readCLPLines(l *scan.Fields) (listed []clpLine) {
 	restarts := 0
-	for l.next() {
-		if string(l.words[0]) == "**" { // marks a violated limit
-			l.words = l.words[1:]
+	for l.Next() {
+		if string(l.Words[0]) == "**" { // marks a violated limit
+			l.Words = l.Words[1:]
 		}
-		if !l.has(4) {
+		if !hasWords(l, 4) {
 			break
 		}
-		values := len(l.words) - 2
-		index, err := strconv.Atoi(string(l.words[0]))
+		values := len(l.Words) - 2
+		index, err := strconv.Atoi(string(l.Words[0]))
 		if len(listed) > 0 && index <= listed[len(listed)-1].index {
 			restarts++
 		}
 		if err != nil || restarts > 1 {
-			l.failf("%.40q is not the index of the next row or column", l.words[0])
+			l.Failf("%.40q is not the index of the next row or column", l.Words[0])
 		}
-		listed = append(listed, clpLine{l.lines.Number, index, nameOf(l.words[1:values]), l.number(l.words[values]), l.number(l.words[values+1])})
+		listed = append(listed, clpLine{l.Line(), index, nameOf(l.Words[1:values]), l.Number(values), l.Number(values + 1)})
 	}
 	return listed
 }

@@ -54,7 +54,8 @@ func word(name string) string {
 func legalize(names []string, prefix string, width int) {
 	taken := make(map[string]bool, len(names))
 	for i, name := range names {
-		if name = word(name); name == "" || len(name) > width || taken[name] {
+		name = word(name)
+		if name == "" || len(name) > width || taken[name] {
 			name = ""
 		}
 		names[i], taken[name] = name, true

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -36,27 +37,17 @@ func solutionReader(r *bufio.Reader, p *conic.Problem) func(*answer, io.Reader) 
 	if isCLPBinary(head, len(p.Q)) {
 		return (*answer).readCLPBinary
 	}
-	line := firstLine(head)
-	switch {
-	case bytes.Contains(line, []byte(clpMark)):
+	first := solutionFields(bytes.NewReader(head))
+	first.Next()
+	switch line := first.Text(); {
+	case strings.Contains(line, clpMark):
 		return (*answer).readCLP
-	case string(line) == "Model status":
+	case line == "Model status":
 		return (*answer).readHiGHS
-	case string(line) == "Columns":
+	case line == "Columns":
 		return (*answer).readHiGHSTable
 	}
 	return nil
-}
-
-func firstLine(text []byte) []byte {
-	lines := scan.NewLines(bytes.NewReader(text))
-	for {
-		line, ok := lines.Next()
-		line = bytes.TrimSpace(line)
-		if !ok || len(line) > 0 {
-			return line
-		}
-	}
 }
 
 // ReadSolution reads what HiGHS or the clp command wrote for p as MPS, and
@@ -119,58 +110,27 @@ func (a *answer) solution(p *conic.Problem) *conic.Solution {
 	return s
 }
 
-// solutionLines reads a solution file as lines of words. Its first error sticks.
-type solutionLines struct {
-	lines *scan.Lines
-	words [][]byte
-	err   error
+// solutionFields reads a text file whose lines may hold a name of fixed MPS, with spaces.
+func solutionFields(r io.Reader) *scan.Fields {
+	const mostWords = 16
+	return scan.NewFields(r, mostWords)
 }
 
-// next moves to the next line that has words, and reports whether there is one.
-func (l *solutionLines) next() bool {
-	const most = 16 // with a name of fixed MPS, which may hold spaces
-	for l.words = l.words[:0]; len(l.words) == 0 && l.err == nil; {
-		line, ok := l.lines.Next()
-		if !ok {
-			l.err = l.lines.Err()
-			return false
-		}
-		l.words = scan.Words(l.words, line, most)
+// hasWords reports whether the line has at least count words, and fails if not.
+func hasWords(l *scan.Fields, count int) bool {
+	if len(l.Words) < count {
+		l.Failf("%.40q is not a whole line of values", l.Text())
 	}
-	return l.err == nil
-}
-
-func (l *solutionLines) text() string { return string(bytes.Join(l.words, []byte(" "))) }
-
-func (l *solutionLines) failf(format string, args ...any) {
-	if l.err == nil {
-		l.err = l.lines.Errorf(format, args...)
-	}
-}
-
-// has reports whether the line has at least count words, and fails if not.
-func (l *solutionLines) has(count int) bool {
-	if len(l.words) < count {
-		l.failf("%.40q is not a whole line of values", l.text())
-	}
-	return l.err == nil
-}
-
-func (l *solutionLines) number(token []byte) float64 {
-	v, ok := scan.Float(token)
-	if !ok || !scan.Finite(v) {
-		l.failf("%.40q is not a finite number", token)
-	}
-	return v
+	return l.Err == nil
 }
 
 // nameOf returns the name that [Write] makes of one with these words.
 func nameOf(words [][]byte) []byte { return []byte(word(string(bytes.Join(words, []byte(" "))))) }
 
-func (a *answer) setValue(l *solutionLines, name []byte, value float64) {
+func (a *answer) setValue(l *scan.Fields, name []byte, value float64) {
 	j, ok := a.columns.find(name)
 	if !ok {
-		l.failf("the problem has no column %.40q: this is not its solution", name)
+		l.Failf("the problem has no column %.40q: this is not its solution", name)
 		return
 	}
 	a.x[j] = value

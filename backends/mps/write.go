@@ -95,9 +95,11 @@ func asProgram(p *conic.Problem, width int) (g *bounded.Recovered, objective str
 // describe returns the type, right-hand side and range of a row. A ranged row
 // is measured from its end nearer zero, which a distant end would round away.
 func describe(v bounded.Interval) (kind string, rhs, span float64) {
-	if span = v.Upper - v.Lower; span == 0 {
+	span = v.Upper - v.Lower
+	if span == 0 {
 		return "E", v.Upper, 0
-	} else if math.IsInf(span, 0) {
+	}
+	if math.IsInf(span, 0) {
 		span = 0
 	}
 	if math.Abs(v.Lower) < math.Abs(v.Upper) {
@@ -108,7 +110,8 @@ func describe(v bounded.Interval) (kind string, rhs, span float64) {
 
 func (w *writer) title() {
 	name := []string{w.Name}
-	if legalize(name, "PROBLEM", freeNameBytes); !w.fixed {
+	legalize(name, "PROBLEM", freeNameBytes)
+	if !w.fixed {
 		name[0] += " " + freeMark
 	}
 	fmt.Fprintf(w.out, "%-14s%s\n", title, name[0])

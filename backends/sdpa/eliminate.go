@@ -63,13 +63,15 @@ func (s *system) eliminate(split bool, budget int) bool {
 			minus.cone[0].value = -1
 			s.replace(u, unknown{-1, append(plus.cone, minus.cone...)}, s.columns[u])
 		default:
-			if budget -= s.pivot(u, s.choosePivot(u, largest)); budget < 0 {
+			budget -= s.pivot(u, s.choosePivot(u, largest))
+			if budget < 0 {
 				return false
 			}
 		}
 	}
 	for _, i := range s.order() {
-		if budget -= s.applyUpdates(&s.equations[i]); budget < 0 {
+		budget -= s.applyUpdates(&s.equations[i])
+		if budget < 0 {
 			return false
 		}
 	}
@@ -142,7 +144,8 @@ func (s *system) pivot(u, i int32) (work int) {
 			continue
 		}
 		factor := e.free[u] / p.free[u]
-		if delete(e.free, u); factor == 0 {
+		delete(e.free, u)
+		if factor == 0 {
 			continue
 		}
 		for _, v := range others {

@@ -176,7 +176,8 @@ func (s *system) values(pt *point, ray bool) []float64 {
 	}
 	values := make([]float64, len(s.unknowns))
 	for k, u := range s.unknowns {
-		if values[k] = pt.dot(u.cone); u.free >= 0 {
+		values[k] = pt.dot(u.cone)
+		if u.free >= 0 {
 			values[k] = free[u.free]
 		}
 	}

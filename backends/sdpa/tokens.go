@@ -56,7 +56,8 @@ func (t *tokens) more() bool {
 			return false
 		}
 		line, ok := t.lines.Next()
-		if t.rest = line; !ok {
+		t.rest = line
+		if !ok {
 			t.err = t.lines.Err()
 			return false
 		}

@@ -84,7 +84,8 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarsh
 			return err
 		}
 		x, _ := strconv.ParseFloat(string(text), 64)
-		if *n = int(x); float64(*n) != x {
+		*n = int(x)
+		if float64(*n) != x {
 			return fmt.Errorf("expected a whole number, found %s", excerpt(text))
 		}
 		return nil

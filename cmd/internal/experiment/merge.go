@@ -35,7 +35,8 @@ func (e *Experiment) Merge() (page string, outcomes []Outcome, err error) {
 		}
 		outcomes = append(outcomes, o)
 	}
-	if page = e.path(e.name, ".html"); e.name == All {
+	page = e.path(e.name, ".html")
+	if e.name == All {
 		err = e.page("Experiments", e.studies...).Save(page)
 	}
 	return page, outcomes, err

@@ -98,7 +98,8 @@ func (rows planRows) shortfall() string {
 	short, all := 0, 0
 	for _, r := range rows {
 		if r.relaxes() && r.found.SolverStatus != noSolve {
-			if all++; !r.found.SolverStatus.Answered() {
+			all++
+			if !r.found.SolverStatus.Answered() {
 				short++
 			}
 		}

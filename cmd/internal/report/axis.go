@@ -48,7 +48,8 @@ func (a *axis) pad(margin float64) {
 	}
 	extra := margin * (a.high - a.low)
 	if size := max(math.Abs(a.low), math.Abs(a.high)); a.high-a.low <= 1e-12*size+1e-300 {
-		if extra = size / 10; a.log || !a.fractional && size < 10 || size < 1e-290 {
+		extra = size / 10
+		if a.log || !a.fractional && size < 10 || size < 1e-290 {
 			extra = 1
 		}
 	}
@@ -129,7 +130,8 @@ func label(value float64, digits int, plain bool) string {
 	if !plain && value != 0 {
 		mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(value, 'e', -1, 64), "e")
 		power, _ := strconv.Atoi(exponent)
-		if text = mantissa; power != 0 {
+		text = mantissa
+		if power != 0 {
 			text += "e" + strconv.Itoa(power)
 		}
 	}

@@ -34,7 +34,8 @@ func thin(points []point) []point {
 		for columns := 0; next < len(points); next++ {
 			p := points[next]
 			if int(p.x) != int(points[next-1].x) {
-				if columns++; columns > crossed/maxRuns {
+				columns++
+				if columns > crossed/maxRuns {
 					break
 				}
 			}

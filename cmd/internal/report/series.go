@@ -88,7 +88,8 @@ func (s *Series) outline(xAxis, yAxis *axis) []point {
 	case Levels:
 		var ends []point
 		for i, y := range s.Y {
-			if y = yAxis.pixel(y); !math.IsNaN(y) {
+			y = yAxis.pixel(y)
+			if !math.IsNaN(y) {
 				ends = append(ends, point{xAxis.from, y, i}, point{xAxis.to, y, i})
 			}
 		}
