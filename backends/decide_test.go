@@ -21,10 +21,7 @@ func wagering(least int) *backends.Router {
 }
 
 func TestOnlyCrowdedBlocksHaveAnAdvantage(t *testing.T) {
-	correlation, err := families.Correlation(1, 50, families.Spelling{PSDVariable: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	correlation := families.Correlation(1, 50, families.Spelling{PSDVariable: true})
 	for name, c := range map[string]struct {
 		p    *conic.Problem
 		want bool

@@ -48,10 +48,7 @@ func TestFamiliesAgreeWithTheInteriorPointMethod(t *testing.T) {
 		"completion": families.Completion(1, 12), "network": families.Network(1, 120),
 	}
 	for name, spelling := range map[string]families.Spelling{"correlation": {PSDVariable: true}, "squared correlation": {Squared: true}} {
-		var err error
-		if problems[name], err = families.Correlation(1, 20, spelling); err != nil {
-			t.Fatal(err)
-		}
+		problems[name] = families.Correlation(1, 20, spelling)
 	}
 	for name, p := range problems {
 		t.Run(name, func(t *testing.T) {

@@ -44,7 +44,7 @@ func randomReLULoop(states, neurons int) *verify.Loop {
 
 func runComplete(b *bench) error {
 	t := b.table("loop", "neurons", "gain", "reins", "memory", "Clarabel", "its gain", "Clarabel/reins")
-	var ratios []float64
+	var worst worstCase
 	for _, size := range []struct{ states, neurons, lift int }{{4, 2, 4}, {4, 2, 5}, {3, 5, 2}, {8, 10, 1}, {12, 10, 1}, {4, 2, 6}, {4, 2, 7}} {
 		name, neurons := fmt.Sprintf("x%d-w%d-lift%d", size.states, size.neurons, size.lift), size.neurons*size.lift
 		if !b.selected(name) {
@@ -71,8 +71,8 @@ func runComplete(b *bench) error {
 		ratio := peer.Seconds / e.seconds
 		if !ours.Certified || math.Abs(ours.Bound/peer.Gain-1) > completeTolerance {
 			b.wrong("%s: certified is %v with the gain %.6g, and Clarabel has %.6g", name, ours.Certified, ours.Bound, peer.Gain)
-		} else if neurons == completeNeurons && ratio > 0 {
-			ratios = append(ratios, ratio)
+		} else if neurons == completeNeurons {
+			worst.note(name, ratio)
 		}
 		peerGain := "-"
 		if ratio > 0 {
@@ -82,8 +82,6 @@ func runComplete(b *bench) error {
 			duration(peer.Seconds), peerGain, times(ratio))
 	}
 	b.printf("\nreins is the whole command, with its proof. Clarabel is its own solve time.\n\n")
-	if least := quantile(0, ratios); !math.IsNaN(least) {
-		b.goal(fmt.Sprintf("Least ratio of %d at %d neurons", len(ratios), completeNeurons), times(least), "10×", least >= 10)
-	}
+	worst.report(b, fmt.Sprintf("Worst loop of %d neurons", completeNeurons), 10)
 	return nil
 }

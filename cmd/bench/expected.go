@@ -90,6 +90,11 @@ type answer struct {
 	Objective     float64
 	Iterations    int
 	SolverSeconds float64 `json:"seconds"` // by the solver's own clock
+
+	// Only reins tells these.
+	Stop      conic.Stop
+	Backend   string
+	Fallbacks []struct{}
 }
 
 func (a answer) String() string {

@@ -28,6 +28,14 @@ const (
 type kernelRoutine struct {
 	name  string
 	flops float64
+	eigen bool // too slow for gonum and for the largest order; its operations are those of the reduction alone
+}
+
+func kernelRoutines() []kernelRoutine {
+	return []kernelRoutine{
+		{"gemm", 2, false}, {"syrk", 1, false}, {"trsm", 1, false}, {"cholesky", 1.0 / 3, false},
+		{"eigen/20", 4.0 / 3, true}, {"eigen/2", 4.0 / 3, true}, {"eigen/1", 4.0 / 3, true},
+	}
 }
 
 // A kernelTiming is what a timer prints. The sum of the result's entries is its checksum.
@@ -47,24 +55,6 @@ const (
 	gonumOneCore
 )
 
-// A worstCase is the least of some ratios.
-type worstCase struct {
-	ratio float64
-	name  string
-}
-
-func (w *worstCase) note(name string, ratio float64) {
-	if ratio > 0 && (w.name == "" || ratio < w.ratio) {
-		*w = worstCase{ratio, name}
-	}
-}
-
-func (w worstCase) report(b *bench, what string, goal float64) {
-	if w.name != "" {
-		b.goal(what, times(w.ratio)+" on "+w.name, fmt.Sprintf("%g×", goal), w.ratio >= goal)
-	}
-}
-
 func runKernels(b *bench) error {
 	commands, err := b.kernelTimers()
 	if err != nil {
@@ -73,13 +63,13 @@ func runKernels(b *bench) error {
 	t := b.table("GFLOP/s", "reins", "OpenBLAS", "ratio", "reins, all cores", "OpenBLAS, all cores", "ratio", "AVX2", "portable", "gonum")
 	var oneCore, allCores, overGonum worstCase
 	var row []kernelTiming
-	for _, routine := range []kernelRoutine{{"gemm", 2}, {"syrk", 1}, {"trsm", 1}, {"cholesky", 1.0 / 3}} {
+	for _, routine := range kernelRoutines() {
 		for _, n := range []int{16, 48, 100, 240, 512, 960, 2000, 4000} {
 			name := fmt.Sprintf("%s %d", routine.name, n)
-			if !b.selected(name) {
+			if !b.selected(name) || routine.eigen && n > 2000 {
 				continue
 			}
-			if row, err = b.timeKernels(commands, routine.name, n); err != nil {
+			if row, err = b.timeKernels(commands, routine, n); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			speed := func(column int) string { return gigaflops(routine.flops*math.Pow(float64(n), 3), row[column].Seconds) }
@@ -139,15 +129,15 @@ func (b *bench) kernelTimers() ([][]string, error) {
 }
 
 // timeKernels runs the timers in turn for up to -repeat rounds, keeps the best time of each, and compares their results.
-func (b *bench) timeKernels(commands [][]string, routine string, n int) ([]kernelTiming, error) {
+func (b *bench) timeKernels(commands [][]string, routine kernelRoutine, n int) ([]kernelTiming, error) {
 	row := make([]kernelTiming, len(commands))
 	for round, total := 0, 0.0; round == 0 || round < b.repeat && total < repeatSeconds; round++ {
 		for column, command := range commands {
-			if command == nil || column >= reinsPortable && (round > 0 || n > largestSlowOrder) {
+			if command == nil || column >= reinsPortable && (round > 0 || n > largestSlowOrder || routine.eigen) {
 				continue
 			}
 			var timing kernelTiming
-			e, err := b.launch("env", slices.Concat(command, []string{routine, strconv.Itoa(n), kernelSeconds}), false)
+			e, err := b.launch("env", slices.Concat(command, []string{routine.name, strconv.Itoa(n), kernelSeconds}), false)
 			if err = errors.Join(err, e.decode(&timing)); err != nil {
 				return nil, err
 			}
@@ -158,7 +148,7 @@ func (b *bench) timeKernels(commands [][]string, routine string, n int) ([]kerne
 	}
 	for column, timing := range row {
 		if want := row[reinsOneCore].Sum; timing.Seconds > 0 && !(math.Abs(timing.Sum-want) <= 1e-9*want) {
-			b.wrong("%s %d: the checksum is %v, but %v from %v", routine, n, want, timing.Sum, commands[column])
+			b.wrong("%s %d: the checksum is %v, but %v from %v", routine.name, n, want, timing.Sum, commands[column])
 		}
 	}
 	return row, nil

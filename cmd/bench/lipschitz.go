@@ -61,7 +61,7 @@ func (b *bench) lipschitzBesidePeers() error {
 		return err
 	}
 	t := b.table("network          ", "bound   ", "reins", "on native", "CVXOPT", "CSDP", "SDPA", "DSDP", "CVXOPT/reins", "best/reins")
-	var overCVXOPT, overBest []float64
+	var overCVXOPT, overBest worstCase
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
 		ours, err := b.certifyLipschitz(path, "--method", "neuron")
@@ -85,18 +85,15 @@ func (b *bench) lipschitzBesidePeers() error {
 		if err != nil {
 			return err
 		}
-		overCVXOPT, overBest = append(overCVXOPT, cvxopt.Seconds/ours.seconds), append(overBest, bestPeer(peers)/ours.seconds)
+		overCVXOPT.note(name, cvxopt.Seconds/ours.seconds)
+		overBest.note(name, bestPeer(peers)/ours.seconds)
 		t.row(name, fmt.Sprintf("%.6f", ours.Bound), duration(ours.seconds), duration(native.seconds), duration(cvxopt.Seconds),
 			peers[csdp].String(), peers[sdpa].String(), peers[dsdp].String(),
 			times(cvxopt.Seconds/ours.seconds), times(bestPeer(peers)/ours.seconds))
 	}
 	b.printf("\nCVXOPT is timed inside its solve call, and the others as whole processes. %s\n\n", resultLegend)
-	if least := slices.Min(overCVXOPT); least > 0 {
-		b.goal("Least ratio against CVXOPT", times(least), "10×", least >= 10)
-	}
-	if least := slices.Min(overBest); least > 0 {
-		b.goal("Least ratio against the best of CSDP, SDPA and DSDP", times(least), "3×", least >= 3)
-	}
+	overCVXOPT.report(b, "Worst against CVXOPT", 10)
+	overBest.report(b, "Worst against the best of CSDP, SDPA and DSDP", 3)
 	return nil
 }
 

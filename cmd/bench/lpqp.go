@@ -1,7 +1,6 @@
 package main
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"math"
@@ -12,11 +11,7 @@ import (
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/ipm"
 	"github.com/reins/reins/backends/problemfile"
-	"github.com/reins/reins/internal/files"
 )
-
-//go:embed clarabel.py
-var clarabelScript string
 
 // warmSolves is how many times each solver solves a problem from scratch within one process.
 const warmSolves = 10
@@ -70,7 +65,7 @@ func (race *clarabelRace) add(name, path string, want *expectation) error {
 	if err != nil {
 		return err
 	}
-	theirs, theirsWarm, err := b.solveClarabel(p)
+	theirs, theirsWarm, err := b.solveInPython("Clarabel", p, warmSolves)
 	if want == nil && err != nil || ignoreSkip(err) != nil {
 		return err
 	}
@@ -110,21 +105,6 @@ func (race *clarabelRace) report() {
 	cold, warm := geometricMean(race.cold), geometricMean(race.warm)
 	b.goal(fmt.Sprintf("Geometric mean on %d problems, first solve of a process", len(race.cold)), times(cold), "2×", cold >= 2)
 	b.goal(fmt.Sprintf("The same, best of %d in one process", warmSolves), times(warm), "2×", warm >= 2)
-}
-
-// solveClarabel returns Clarabel's first answer and its best time.
-func (b *bench) solveClarabel(p *conic.Problem) (first answer, warm float64, err error) {
-	path := b.scratchPath("clarabel.json")
-	if err := files.WriteJSON(path, p); err != nil {
-		return answer{}, 0, err
-	}
-	var reply struct {
-		answer
-		Warm float64
-	}
-	reply.execution, err = b.runPython(&reply, clarabelScript, path, strconv.Itoa(warmSolves))
-	reply.Objective = p.Shown(reply.Objective)
-	return reply.answer, reply.Warm, err
 }
 
 // warmSeconds returns the best time of the built-in solver in this process. Each

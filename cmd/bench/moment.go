@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/reins/reins/backends/conic"
@@ -41,7 +40,7 @@ func runMoment(b *bench) error {
 		return err
 	}
 	t := b.table("task", "bound", "reference", "iterations", "reins", "CSDP", "SDPA", "DSDP", "best/reins")
-	var ratios []float64
+	var worst worstCase
 	for _, r := range references {
 		task, err := mpc.LoadTask(r.path)
 		if err != nil {
@@ -64,17 +63,15 @@ func runMoment(b *bench) error {
 			return err
 		}
 		ratio := bestPeer(peers) / plan.seconds
-		if ratio > 0 && right {
-			ratios = append(ratios, ratio)
+		if right {
+			worst.note(r.name, ratio)
 		}
 		t.row(r.name, fmt.Sprintf("%.4f", plan.LowerBound), r.fields["moment_bound"], strconv.Itoa(plan.Iterations),
 			result{answer{execution: plan.execution}, right}.String(),
 			peers[csdp].String(), peers[sdpa].String(), peers[dsdp].String(), times(ratio))
 	}
 	b.printf("\n%s\n\n", resultLegend)
-	if least := quantile(0, ratios); !math.IsNaN(least) {
-		b.goal(fmt.Sprintf("Least ratio of %d", len(ratios)), times(least)+"; geometric mean "+times(geometricMean(ratios)), "10×", least >= 10)
-	}
+	worst.report(b, "Worst task against its best peer", 10)
 	return nil
 }
 

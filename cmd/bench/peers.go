@@ -1,13 +1,18 @@
 package main
 
 import (
+	_ "embed"
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/files"
 )
+
+//go:embed conic.py
+var conicScript string
 
 // An sdpPeer solves a sparse SDPA file at its default settings. Statuses and
 // objectives are given in SDPA's convention.
@@ -111,4 +116,19 @@ func solveDSDP(b *bench, path string) (answer, error) {
 		a.Status = conic.Inaccurate
 	}
 	return a, err
+}
+
+// solveInPython gives p to Clarabel or SCS several times, and returns the first answer and the best time.
+func (b *bench) solveInPython(peer string, p *conic.Problem, solves int) (first answer, best float64, err error) {
+	path := b.scratchPath("peer.json")
+	if err := files.WriteJSON(path, p.Flatten()); err != nil {
+		return answer{}, 0, err
+	}
+	var reply struct {
+		answer
+		Warm float64
+	}
+	reply.execution, err = b.runPython(&reply, conicScript, path, peer, strconv.Itoa(solves))
+	reply.Objective = p.Shown(reply.Objective)
+	return reply.answer, reply.Warm, err
 }

@@ -50,6 +50,24 @@ func (b *bench) goal(what, measured, target string, met bool) {
 	b.printf("- %s: %s (goal %s: %s)\n", what, measured, target, verdict)
 }
 
+// A worstCase is the least of some ratios.
+type worstCase struct {
+	ratio float64
+	name  string
+}
+
+func (w *worstCase) note(name string, ratio float64) {
+	if ratio > 0 && (w.name == "" || ratio < w.ratio) {
+		*w = worstCase{ratio, name}
+	}
+}
+
+func (w worstCase) report(b *bench, what string, goal float64) {
+	if w.name != "" {
+		b.goal(what, times(w.ratio)+" on "+w.name, fmt.Sprintf("%g×", goal), w.ratio >= goal)
+	}
+}
+
 // noValue fills a cell that was not measured.
 const noValue = "-"
 

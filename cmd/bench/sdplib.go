@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/reins/reins/backends/conic"
@@ -85,7 +84,7 @@ func (b *bench) runContests(folder string) ([]contest, error) {
 
 func (b *bench) reportSpeed(contests []contest) {
 	ratios := make([][]float64, len(sdpPeers()))
-	worst, worstName := math.Inf(1), ""
+	var worst worstCase
 	for _, c := range contests {
 		if bestPeer(c.peers) < timedSeconds {
 			continue
@@ -95,30 +94,22 @@ func (b *bench) reportSpeed(contests []contest) {
 				ratios[k] = append(ratios[k], peer.seconds/c.reins.seconds)
 			}
 		}
-		if c.speedUp() < worst {
-			worst, worstName = c.speedUp(), c.name
-		}
-	}
-	if worstName == "" {
-		return
+		worst.note(c.name, c.speedUp())
 	}
 	for k, peer := range sdpPeers() {
 		if mean := geometricMean(ratios[k]); len(ratios[k]) > 0 {
 			b.goal(fmt.Sprintf("Geometric mean against %s on %d problems", peer.name, len(ratios[k])), times(mean), "2×", mean >= 2)
 		}
 	}
-	b.goal("Worst problem against its best peer", times(worst)+" on "+worstName, "0.5×", worst >= 0.5)
+	worst.report(b, "Worst problem against its best peer", 0.5)
 }
 
 func (b *bench) reportMemory(contests []contest) {
-	worst, worstName := 0.0, ""
+	var worst worstCase
 	for _, c := range contests {
-		theirs := float64(c.peers[sdpa].peak)
-		if ratio := float64(c.reins.peak) / theirs; theirs > weighedBytes && ratio > worst {
-			worst, worstName = ratio, c.name
+		if theirs := float64(c.peers[sdpa].peak); theirs > weighedBytes {
+			worst.note(c.name, theirs/float64(c.reins.peak))
 		}
 	}
-	if worstName != "" {
-		b.goal("Largest peak memory over SDPA's", times(worst)+" on "+worstName, "at most 1×", worst <= 1)
-	}
+	worst.report(b, "SDPA's peak memory over ours, at worst", 1)
 }

@@ -1,5 +1,5 @@
-// Package families draws semidefinite programs of kinds that SDPLIB lacks, at
-// any size, for tests and benchmarks: large and sparse, or with many constraints.
+// Package families draws problems of kinds that SDPLIB lacks, at any
+// size, for tests and benchmarks: large and sparse, or with many constraints.
 package families
 
 import (
@@ -175,7 +175,7 @@ type Spelling struct {
 }
 
 // Correlation finds the correlation matrix nearest to a random symmetric one.
-func Correlation(seed uint64, order int, spelling Spelling) (*conic.Problem, error) {
+func Correlation(seed uint64, order int, spelling Spelling) *conic.Problem {
 	rng, target := rand.New(rand.NewPCG(seed, 0)), mat.NewSymDense(order, nil)
 	eachPair(order, func(i, j int) { target.SetSym(i, j, max(2*rng.Float64()-1, 2*indicator(i == j)-1)) })
 	m := modeling.New()
@@ -192,11 +192,61 @@ func Correlation(seed uint64, order int, spelling Spelling) (*conic.Problem, err
 	} else {
 		m.Minimize(difference.Frobenius())
 	}
+	return compile(m)
+}
+
+func compile(m *modeling.Model) *conic.Problem {
 	compiled, err := m.Compile()
 	if err != nil {
-		return nil, err
+		panic(err) // the models of this package are valid at every size
 	}
-	return compiled.Problem, nil
+	return compiled.Problem
+}
+
+// Clusters relaxes the k-means problem for points in three overlapping clouds.
+func Clusters(seed uint64, points int) *conic.Problem {
+	const clouds, apart = 3, 3
+	rng, places := rand.New(rand.NewPCG(seed, 0)), mat.NewDense(clouds, points, nil)
+	places.Apply(func(axis, i int, _ float64) float64 { return rng.NormFloat64() + apart*indicator(i%clouds == axis) }, places)
+	m := modeling.New()
+	x := m.PSD("X", points)
+	m.Require("partition", x.Triangle().Nonneg(), x.Mat().RowSums().EqualTo(1), x.Trace().EqualTo(clouds))
+	m.Maximize(x.Congruence(places.T()).Trace())
+	return compile(m)
+}
+
+// incidence returns a random connected graph, with a row for each edge.
+func incidence(rng *rand.Rand, nodes, edges int) modeling.Sparse {
+	var rows, cols []int
+	for edge := range edges {
+		from, step := edge%nodes, 1 // a ring comes first
+		if edge >= nodes {
+			step += rng.IntN(nodes - 1)
+		}
+		rows, cols = append(rows, edge, edge), append(cols, from, (from+step)%nodes)
+	}
+	return modeling.NewSparse(edges, nodes, rows, cols, slices.Repeat([]float64{1, -1}, edges))
+}
+
+// Mixing shares out weight among the edges of a graph, to make diffusion on it fastest.
+func Mixing(seed uint64, nodes int) *conic.Problem {
+	edges, m := incidence(rand.New(rand.NewPCG(seed, 0)), nodes, 8*nodes), modeling.New()
+	weights, mean := m.Vector("w", 8*nodes), mat.NewDense(1, nodes, slices.Repeat([]float64{1}, nodes))
+	m.Require("budget", weights.Nonneg(), weights.Sum().EqualTo(float64(nodes)))
+	m.Maximize(modeling.Products(weights, edges, edges).Add(modeling.Gram(mean)).MinEigenvalue())
+	return compile(m)
+}
+
+// Flow is a linear program: the cheapest flow along the arcs of a random network.
+func Flow(seed uint64, arcs int) *conic.Problem {
+	rng, m := rand.New(rand.NewPCG(seed, 0)), modeling.New()
+	flow, someFlow, prices := m.Vector("flow", arcs), make([]float64, arcs), make([]float64, arcs)
+	for arc := range arcs {
+		someFlow[arc], prices[arc] = rng.Float64(), rng.Float64()
+	}
+	m.Require("balance", flow.Nonneg(), flow.Sub(modeling.ConstVec(someFlow)).Map(incidence(rng, arcs/5, arcs).T()).Zero())
+	m.Minimize(flow.Dot(prices))
+	return compile(m)
 }
 
 // Rescaled returns a problem with LMIs and nothing else in other units: its

@@ -79,7 +79,7 @@ func Load(o Options) (*Config, error) {
 	return c, nil
 }
 
-// rulesWithCLP come from the measurements in the package comment.
+// rulesWithCLP are explained in the package comment.
 func rulesWithCLP() []rule {
 	return []rule{
 		{Class: conic.LP, MinVariables: 5000, MaxDegree: 2, Backend: "clp"}, // networks suit the simplex method

@@ -13,6 +13,7 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/families"
 	"github.com/reins/reins/plugins"
 )
 
@@ -251,9 +252,11 @@ func TestDiscovery(t *testing.T) {
 
 	write(t, filepath.Join(bin, "reins-backend-clp"), serve)
 	c = load(t, Options{})
-	for pattern, toCLP := range map[string]bool{"network": true, "wide": false} {
-		if first := c.Explain(t.Context(), standardForm(5000, patterns[pattern], conic.LP))[1]; (first.Obstacle == "") != toCLP {
-			t.Errorf("a large %s LP: %+v", pattern, first)
+	network, general := families.Flow(1, 5000), families.Flow(1, 5000)
+	general.A = conic.NewColumns(general.A.Rows, 5000, append(general.A.Entries(), conic.Entry{Row: 7, Col: 0, Value: 1}))
+	for p, toCLP := range map[*conic.Problem]bool{network: true, general: false} {
+		if first := c.Explain(t.Context(), p)[1]; (first.Obstacle == "") != toCLP {
+			t.Errorf("a large LP of degree %d: %+v", backends.SizeOf(p).Degree, first)
 		}
 	}
 	for _, route := range c.Routes {

@@ -1,9 +1,10 @@
 // Command kerneltimer times one dense routine for the kernels suite of bench:
 //
-//	kerneltimer reins|gonum gemm|syrk|trsm|cholesky ORDER SECONDS
+//	kerneltimer reins|gonum gemm|syrk|trsm|cholesky|eigen/K ORDER SECONDS
 //
-// It is a process of its own because the environment sets the threads and the
-// kernel set. ../openblas/timer.c does the same for OpenBLAS, on the same matrices.
+// eigen/K finds the least ORDER/K eigenpairs. The timer is a process of its own
+// because the environment sets the threads and the kernel set. ../openblas/timer.c
+// does the same for OpenBLAS, on the same matrices.
 package main
 
 import (
@@ -35,7 +36,7 @@ func main() {
 	a, b, c := dense.New(n, n), dense.New(n, n), dense.New(n, n)
 	for i := range n {
 		for j := range n {
-			a.Set(i, j, float64(1+(i+j)%7)/8)
+			a.Set(i, j, math.Sin(float64((i+1)*(j+1)*(i+j+2))))
 			b.Set(i, j, float64(1+(3*i+5*j)%11)/16)
 		}
 		a.Set(i, i, a.At(i, i)+float64(n))
@@ -54,7 +55,18 @@ func routines(a, b, c dense.Matrix) map[string]func() {
 	triangle := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: a.Rows, Data: a.Data, Stride: a.Stride}
 	symmetric := blas64.Symmetric{Uplo: blas.Lower, N: c.Rows, Data: c.Data, Stride: c.Stride}
 	on := dense.With(parallel.NewTeam(0))
+	var spectrum dense.Spectrum
+	eigen := func(every int) func() {
+		return func() {
+			spectrum.Reduce(on, a)
+			values, _ := spectrum.Pairs(on, 0, max(1, a.Rows/every))
+			copy(c.Data, values)
+		}
+	}
 	return map[string]func(){
+		"reins eigen/1":  eigen(1),
+		"reins eigen/2":  eigen(2),
+		"reins eigen/20": eigen(20),
 		"reins gemm":     func() { on.Gemm(dense.NoTrans, dense.NoTrans, 1, a, b, 0, c) },
 		"reins syrk":     func() { on.Syrk(dense.NoTrans, 1, b, 0, c) },
 		"reins trsm":     func() { c.CopyFrom(b); on.SolveLeft(dense.NoTrans, a, c) },

@@ -8,9 +8,15 @@
 #include <time.h>
 
 void dpotrf_(const char *uplo, const int *n, double *a, const int *lda, int *info);
+void dsyevd_(const char *job, const char *uplo, const int *n, double *a, const int *lda, double *values,
+             double *work, const int *lwork, int *iwork, const int *liwork, int *info);
+void dsyevr_(const char *job, const char *range, const char *uplo, const int *n, double *a, const int *lda,
+             const double *low, const double *high, const int *first, const int *last, const double *tolerance,
+             int *found, double *values, double *vectors, const int *ldv, int *support, double *work,
+             const int *lwork, int *iwork, const int *liwork, int *info);
 
-static int n;
-static double *a, *b, *c;
+static int n, pairs, room, *iwork;
+static double *a, *b, *c, *work;
 
 static void gemm(void) {
   cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a, n, b, n, 0, c, n);
@@ -32,6 +38,20 @@ static void cholesky(void) {
   dpotrf_("L", &n, c, &n, &info);
 }
 
+static void syevd(void) {
+  int info;
+  memcpy(b, a, sizeof(double) * n * n);
+  dsyevd_("V", "L", &n, b, &n, c, work, &room, iwork, &room, &info);
+}
+
+static void syevr(void) {
+  int info, found, first = 1;
+  double unused = 0;
+  memcpy(b, a, sizeof(double) * n * n);
+  dsyevr_("V", "I", "L", &n, b, &n, &unused, &unused, &first, &pairs, &unused, &found, c, work + room, &n,
+          iwork + room, work, &room, iwork, &room, &info);
+}
+
 static double now(void) {
   struct timespec t;
   clock_gettime(CLOCK_MONOTONIC, &t);
@@ -43,29 +63,38 @@ static double *matrix(void) {
   return memset(aligned_alloc(64, bytes), 0, bytes);
 }
 
-int main(int argc, char **argv) {
-  if (argc != 4) return 2;
-  void (*run)(void) = !strcmp(argv[1], "gemm")   ? gemm
-                      : !strcmp(argv[1], "syrk") ? syrk
-                      : !strcmp(argv[1], "trsm") ? trsm
-                                                 : cholesky;
-  n = atoi(argv[2]);
-  a = matrix(), b = matrix(), c = matrix();
-  for (int i = 0; i < n; i++) {
-    for (int j = 0; j < n; j++) {
-      a[i * n + j] = (1 + (i + j) % 7) / 8.0 + (i == j ? n : 0);
-      b[i * n + j] = (1 + (3 * i + 5 * j) % 11) / 16.0;
-    }
-  }
+static double fastest(void (*run)(void), double seconds) {
   int calls = 1 + 4000000 / n / n / n;
-  double best = INFINITY, end = now() + atof(argv[3]);
+  double best = INFINITY, end = now() + seconds;
   for (int batch = 0; batch < 2 || now() < end; batch++) {
     double start = now();
     for (int k = 0; k < calls; k++) run();
     best = fmin(best, (now() - start) / calls);
   }
-  double sum = 0;
-  for (int k = 0; k < n * n; k++) sum += c[k];
+  return best;
+}
+
+int main(int argc, char **argv) {
+  if (argc != 4) return 2;
+  n = atoi(argv[2]);
+  a = matrix(), b = matrix(), c = matrix();
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++) {
+      a[i * n + j] = sin((i + 1.0) * (j + 1) * (i + j + 2)) + (i == j ? n : 0);
+      b[i * n + j] = (1 + (3 * i + 5 * j) % 11) / 16.0;
+    }
+  }
+  int every, results = n * n;
+  double best, seconds = atof(argv[3]), sum = 0;
+  if (sscanf(argv[1], "eigen/%d", &every) == 1) {
+    results = pairs = fmax(1, n / every), room = 2 * n * n + 100 * n;
+    work = malloc(2 * sizeof(double) * room), iwork = malloc(2 * sizeof(int) * room);
+    best = fmin(fastest(syevd, seconds), fastest(syevr, seconds));
+  } else {
+    const char *r = argv[1];
+    best = fastest(!strcmp(r, "gemm") ? gemm : !strcmp(r, "syrk") ? syrk : !strcmp(r, "trsm") ? trsm : cholesky, seconds);
+  }
+  for (int k = 0; k < results; k++) sum += c[k];
   printf("{\"seconds\": %.17g, \"sum\": %.17g, \"kernels\": \"%s\"}\n", best, sum, openblas_get_corename());
   return 0;
 }

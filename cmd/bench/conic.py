@@ -1,14 +1,21 @@
-"""Solves a conic problem with LMIs, given as JSON, with Clarabel or SCS: large.py FILE SOLVER"""
+"""Solves a conic problem given as JSON several times from scratch: conic.py FILE Clarabel|SCS TIMES"""
 
 import json
 import sys
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 Json = dict[str, Any]
+
+
+class Run(NamedTuple):
+    status: str
+    objective: float
+    iterations: int
+    seconds: float
 
 
 def matrix(columns: Json, shape: tuple[int, int]) -> Any:
@@ -29,7 +36,7 @@ def constraints(problem: Json, by_columns: bool) -> tuple[Any, Any]:
     """Returns A and b, with the rows of each LMI after the others."""
     n, rhs = len(problem["Q"]), [np.array(problem["B"] or [], dtype=float)]
     parts = [matrix(problem["A"], (len(rhs[0]), n))]
-    for block in problem["LMIs"]:
+    for block in problem["LMIs"] or []:
         size = block["Order"] * (block["Order"] + 1) // 2
         places, index, values = coordinates(block["Terms"] or [], block["Order"], by_columns)
         parts.append(sparse.coo_matrix((-values, (places, index)), shape=(size, n)))
@@ -39,37 +46,49 @@ def constraints(problem: Json, by_columns: bool) -> tuple[Any, Any]:
     return sparse.vstack(parts).tocsc(), np.concatenate(rhs)
 
 
-def solve_clarabel(problem: Json, upper: Any, q: Any) -> Json:
+def solve_clarabel(problem: Json, upper: Any, q: Any, times: int) -> list[Run]:
     import clarabel
 
     a, b = constraints(problem, by_columns=True)
     rows = problem["Cones"]
-    cones = [clarabel.ZeroConeT(rows["Zero"]), clarabel.NonnegativeConeT(rows["Nonneg"])]
-    cones += [clarabel.SecondOrderConeT(size) for size in rows["SOC"] or []]
-    cones += [clarabel.PSDTriangleConeT(block["Order"]) for block in problem["LMIs"]]
+    cones = [
+        clarabel.ZeroConeT(rows["Zero"]),
+        clarabel.NonnegativeConeT(rows["Nonneg"]),
+        *(clarabel.SecondOrderConeT(size) for size in rows["SOC"] or []),
+        *(clarabel.ExponentialConeT() for _ in range(rows["Exp"])),
+        *(clarabel.PowerConeT(alpha) for alpha in rows["Power"] or []),
+        *(clarabel.PSDTriangleConeT(block["Order"]) for block in problem["LMIs"] or []),
+    ]
     settings = clarabel.DefaultSettings()
     settings.verbose = False
-    settings.chordal_decomposition_merge_method = "parent_child"  # the default is far slower here
-    start = time.perf_counter()
-    found = clarabel.DefaultSolver(upper, q, a, b, cones, settings).solve()
-    seconds = time.perf_counter() - start
-    status = {"Solved": "optimal", "AlmostSolved": "inaccurate"}.get(str(found.status), "unknown")
-    return {"status": status, "objective": found.obj_val, "seconds": seconds}
+    settings.chordal_decomposition_merge_method = "parent_child"  # the default is far slower
+    statuses = {
+        "Solved": "optimal",
+        "AlmostSolved": "inaccurate",
+        "PrimalInfeasible": "infeasible",
+        "AlmostPrimalInfeasible": "infeasible",
+        "DualInfeasible": "unbounded",
+        "AlmostDualInfeasible": "unbounded",
+    }
+    found = [clarabel.DefaultSolver(upper, q, a, b, cones, settings).solve() for _ in range(times)]
+    return [Run(statuses.get(str(f.status), "unknown"), f.obj_val, f.iterations, f.solve_time) for f in found]
 
 
-def solve_scs(problem: Json, upper: Any, q: Any) -> Json:
+def solve_scs(problem: Json, upper: Any, q: Any, times: int) -> list[Run]:
     import scs
 
     a, b = constraints(problem, by_columns=False)
     rows = problem["Cones"]
     orders = [block["Order"] for block in problem["LMIs"]]
     cones = {"z": rows["Zero"], "l": rows["Nonneg"], "q": rows["SOC"] or [], "s": orders}
-    start = time.perf_counter()
     data = {"P": upper, "A": a, "b": b, "c": q}
-    info = scs.SCS(data, cones, eps_abs=1e-6, eps_rel=1e-6, verbose=False).solve()["info"]
-    seconds = time.perf_counter() - start
-    status = {1: "optimal", 2: "inaccurate"}.get(info["status_val"], "unknown")
-    return {"status": status, "objective": info["pobj"], "seconds": seconds}
+    runs = []
+    for _ in range(times):
+        start = time.perf_counter()
+        info = scs.SCS(data, cones, eps_abs=1e-6, eps_rel=1e-6, verbose=False).solve()["info"]
+        status = {1: "optimal", 2: "inaccurate"}.get(info["status_val"], "unknown")
+        runs.append(Run(status, info["pobj"], info["iter"], time.perf_counter() - start))
+    return runs
 
 
 def main() -> None:
@@ -77,10 +96,9 @@ def main() -> None:
         problem = json.load(file)
     q = np.array(problem["Q"], dtype=float)
     upper = matrix(problem["P"], (len(q), len(q))).T.tocsc()
-    answer = {"Clarabel": solve_clarabel, "SCS": solve_scs}[sys.argv[2]](problem, upper, q)
-    objective = answer["objective"] + problem["Constant"]
-    answer["objective"] = objective if np.isfinite(objective) else None
-    json.dump(answer, sys.stdout)
+    runs = {"Clarabel": solve_clarabel, "SCS": solve_scs}[sys.argv[2]](problem, upper, q, int(sys.argv[3]))
+    objective = runs[0].objective + problem["Constant"] if np.isfinite(runs[0].objective) else None
+    json.dump(runs[0]._asdict() | {"objective": objective, "warm": min(run.seconds for run in runs)}, sys.stdout)
 
 
 main()
