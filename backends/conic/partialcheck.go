@@ -67,19 +67,25 @@ func (b *Block) isSparse() bool {
 	if b.Order < leastOrder {
 		return false
 	}
-	length := func(atom int32) float64 {
+	n := float64(b.Order)
+	return float64(b.FlatTerms(b.Const)+b.FlatTerms(b.Terms)) < min(n*n/4, n*n*n/operationsPerProduct)
+}
+
+// FlatTerms bounds how many terms some terms of b become when they are multiplied out.
+func (b *Block) FlatTerms(terms []Term) (count int) {
+	if b.Atoms.Cols() == 0 {
+		return len(terms)
+	}
+	length := func(atom int32) int {
 		if j := int(atom) - b.Order; j >= 0 {
-			return float64(b.Atoms.Start[j+1] - b.Atoms.Start[j])
+			return int(b.Atoms.Start[j+1] - b.Atoms.Start[j])
 		}
 		return 1
 	}
-	n, products := float64(b.Order), 0.0
-	for _, terms := range [][]Term{b.Const, b.Terms} {
-		for _, t := range terms {
-			products += length(t.A) * length(t.B)
-		}
+	for _, t := range terms {
+		count += length(t.A) * length(t.B)
 	}
-	return products < min(n*n/4, n*n*n/operationsPerProduct)
+	return count
 }
 
 // sparseDeficit is slackDeficit by a sparse factorisation.

@@ -75,6 +75,22 @@ func TestStructures(t *testing.T) {
 		b.Terms = append([]conic.Term{{A: 8, B: 8, Coef: 1}}, b.Terms...)
 		wantOptimum(t, p, want)
 	})
+	t.Run("a product for each edge of a graph", func(t *testing.T) {
+		// The least sum of weights with Laplacian + 11' ⪰ I on a complete graph gives each edge 1/n.
+		const n = 9
+		p := &conic.Problem{LMIs: []conic.Block{{Order: n, Atoms: conic.Columns{Rows: n}}}}
+		b := &p.LMIs[0]
+		for i := range int32(n) {
+			for j := range i {
+				atom := int32(n + len(p.Q))
+				b.Atoms.Append([]int32{j, i}, []float64{1, -1})
+				b.Const = append(b.Const, conic.Term{A: j, B: i, Coef: 2})
+				b.Terms = append(b.Terms, conic.Term{Index: int32(len(p.Q)), A: atom, B: atom, Coef: 1})
+				p.Q = append(p.Q, 1)
+			}
+		}
+		wantOptimum(t, p, (n-1)/2.0)
+	})
 	t.Run("a diagonal PSD variable", func(t *testing.T) {
 		wantOptimum(t, &conic.Problem{B: []float64{4}, Cones: conic.Cones{Zero: 1}, PSD: []conic.Block{{
 			Order: 2, Const: []conic.Term{{A: 0, B: 0, Coef: 3}, {A: 1, B: 1, Coef: 1}},

@@ -15,7 +15,7 @@ func split(source *conic.Problem) *problem {
 	var entries []conic.Entry // that the parts of order 1 add to A
 	for kind, blocks := range [][]conic.Block{source.LMIs, source.PSD} {
 		for k := range blocks {
-			for _, b := range components(&blocks[k]) {
+			for _, b := range components(withoutThinAtoms(&blocks[k])) {
 				b.variable, b.source = kind == 1, k
 				switch {
 				case len(b.Const)+len(b.Terms) == 0:
@@ -29,6 +29,16 @@ func split(source *conic.Problem) *problem {
 	}
 	p.a, p.p = enlarged(&source.A, len(p.b), len(p.q), entries), enlarged(&source.P, len(p.q), len(p.q), nil)
 	return p
+}
+
+// withoutThinAtoms multiplies out a block with many atoms of about two entries,
+// such as the edges of a graph. Their Gram matrices would outgrow the block.
+func withoutThinAtoms(b *conic.Block) *conic.Block {
+	const thin = 4 // entries in a product
+	if b.Atoms.Cols() <= b.Order || b.FlatTerms(b.Terms) > thin*len(b.Terms) || b.FlatTerms(b.Const) > thin*b.Order*b.Order {
+		return b
+	}
+	return &(&conic.Problem{LMIs: []conic.Block{*b}}).Flatten().LMIs[0]
 }
 
 // enlarged returns c at the given size with more entries, and values of its own.

@@ -100,7 +100,7 @@ func (c *Choice) allMoved(s side) (*Form, error) {
 	const bytesPerTerm = 100
 	f, terms := c.source.decomposed(mergedTrees(c.ctx, c.Source(), s), (*cliqueTree).hosts), 0
 	for _, b := range s.blocks(f.Problem) {
-		terms += triangle(b.Order) + flatTerms(&b)
+		terms += triangle(b.Order) + b.FlatTerms(b.Terms)
 	}
 	if err := memory.Fits(bytesPerTerm*int64(terms), 0); err != nil {
 		return nil, fmt.Errorf("in the form that the backend takes, %w", err)
@@ -172,7 +172,7 @@ func worthMoving(p *conic.Problem, s side) (moving []bool) {
 	can := sync.OnceValue(func() []bool { return droppable(p, s) })
 	for k, b := range s.blocks(p) {
 		entries := triangle(b.Order)
-		if b.Order < leastExchanged || 2*len(b.Terms) <= entries || flatTerms(&b) > mostFlatTerms*entries {
+		if b.Order < leastExchanged || 2*len(b.Terms) <= entries || b.FlatTerms(b.Terms) > mostFlatTerms*entries {
 			continue
 		}
 		pivots := 0
@@ -195,18 +195,6 @@ func worthMoving(p *conic.Problem, s side) (moving []bool) {
 // mostFlatTerms is the number of terms per entry beyond which a block is not
 // multiplied out in the hope of a cheaper form.
 const mostFlatTerms = 16
-
-// flatTerms bounds the number of terms that b has once it is multiplied out.
-func flatTerms(b *conic.Block) (count int) {
-	if b.Atoms.Cols() == 0 {
-		return len(b.Terms)
-	}
-	var room [1]int32
-	for _, t := range b.Terms {
-		count += len(support(b, t.A, &room)) * len(support(b, t.B, &room))
-	}
-	return count
-}
 
 // firstOrder decomposes only for a large gain, because the overlaps slow
 // a first-order method down.
@@ -237,7 +225,7 @@ func (c *Choice) Advantage() int {
 	p := c.firstOrder().Problem
 	for s := range side(2) {
 		for _, b := range s.blocks(p) {
-			if flatTerms(&b) > mostFlatTerms*triangle(b.Order) {
+			if b.FlatTerms(b.Terms) > mostFlatTerms*triangle(b.Order) {
 				return 0
 			}
 		}
