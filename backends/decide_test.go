@@ -78,9 +78,19 @@ func TestAStalledWagerIsHandedOverEarly(t *testing.T) {
 	}
 }
 
+// On these problems the error rests for dozens of iterations before it falls again.
+func TestAWagerOutlastsAPlateau(t *testing.T) {
+	for seed := range uint64(4) {
+		result, err := solve(t.Context(), wagering(admm.LeastAdvantage), families.Clusters(seed, 46), backends.Options{})
+		if err != nil || result.Backend != "admm" || result.Status != conic.Optimal {
+			t.Errorf("seed %d: got %+v and %v", seed, result, err)
+		}
+	}
+}
+
 func TestExplainNamesTheFormAndTheWork(t *testing.T) {
 	decisions := wagering(admm.LeastAdvantage).Explain(t.Context(), families.Network(1, 1000))
-	if d := decisions[0]; d.Obstacle != "advantage 0 < 300" {
+	if d := decisions[0]; d.Obstacle != "advantage 0 < 250" {
 		t.Errorf("the first route gives %+v", d)
 	}
 	if d := decisions[1]; len(d.Steps) != 1 || !strings.Contains(d.Steps[0], "order up to 1000 cut into") || !(d.Seconds > 0) {

@@ -18,8 +18,8 @@ import (
 const defaultMaxIterations = 100_000
 
 // LeastAdvantage is the [backends.Size] Advantage from which this backend is worth
-// trying first. On problems that suit it, it takes about half as many iterations.
-const LeastAdvantage = 300
+// trying first. On problems that suit it, it takes little more than half as many iterations.
+const LeastAdvantage = 250
 
 // Backend is the built-in first-order solver, running in the calling process. Its
 // zero value is ready to use.

@@ -97,8 +97,9 @@ func (r *run) stalled() bool {
 	if r.budget == 0 || done < min(max(leastTrial, r.budget/8), r.budget) {
 		return false
 	}
-	// Suppose that the error goes on falling as in the last half of the run.
-	rate := math.Log(r.history[done/2]/r.best.error) / float64(done-done/2)
+	// Suppose that the error goes on falling as it has since the first quarter of the
+	// run. A shorter view would mistake a passing plateau for the end.
+	rate := math.Log(r.history[done/4]/r.best.error) / float64(done-done/4)
 	needed := math.Log(r.best.error/r.goal()) / rate
 	return done >= r.budget || float64(done)+needed > 2*float64(r.budget)
 }

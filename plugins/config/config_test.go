@@ -209,7 +209,7 @@ func TestWhichFileIsRead(t *testing.T) {
 	}
 	for _, path := range []string{filepath.Join(user, "reins.yaml"), filepath.Join(user, "reins", "reins.yaml"), "reins.yaml"} {
 		write(t, path, "# nothing yet\n")
-		if c := load(t, Options{}); c.File != path || routes(c) != "advantage >= 300: admm; any problem: native" {
+		if c := load(t, Options{}); c.File != path || routes(c) != "advantage >= 250: admm; any problem: native" {
 			t.Errorf("read %s, with the routes %s; want %s", c.File, routes(c), path)
 		}
 	}

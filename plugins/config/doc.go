@@ -16,8 +16,8 @@
 //
 // # The default routes
 //
-// admm comes first where an interior-point solve costs as much as 300 of its
-// iterations, which is twice what it usually takes on problems that suit it. The
+// admm comes first where an interior-point solve costs as much as 250 of its
+// iterations, nearly twice what it usually takes on problems that suit it. The
 // counts are for one core, so that the answer is the same on any number.
 //
 // The factors of a network's equations fill in, while a simplex basis is a tree.

@@ -107,7 +107,7 @@ func firstOrderWork(ctx context.Context, p *conic.Problem) (setUp, iteration flo
 func projectionWork(order int) float64 {
 	const perBlock, perEntry = 500, 25
 	n := float64(order)
-	return perBlock + perEntry*n*n + 5*flopPrice*n*n*n
+	return perBlock + perEntry*n*n + 2.5*flopPrice*n*n*n
 }
 
 // system is the pattern of a solver's linear equations in x and y.
