@@ -68,7 +68,7 @@ func TestAStalledWagerIsHandedOverEarly(t *testing.T) {
 	for i := range int32(b.Order) {
 		b.Terms = append(b.Terms, conic.Term{Index: cornered, A: i, B: i, Coef: math.Pow(0.3, float64(i))})
 	}
-	advantage := backends.SizeOf(p).Advantage
+	const advantage = 600
 	alone, err := solve(t.Context(), admm.Backend{}, p, backends.Options{Budget: advantage})
 	if err != nil {
 		t.Fatal(err)
