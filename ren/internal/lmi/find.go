@@ -57,9 +57,7 @@ func (s *search) find(ctx context.Context, passes int) (Point, error) {
 func (s *search) centre(ctx context.Context, passes int, further func(*model) modeling.Scalar) ([]float64, error) {
 	constant := s.program.hasConstant()
 	pose := func(m *model) {
-		// The objective is 1 + depth, so that a solver seeks no digits in a depth that is noise.
-		level := m.Scalar("level")
-		depth := level.Sub(modeling.Const(1))
+		depth := m.Scalar("level").Sub(modeling.Const(offset))
 		m.require(depth)
 		var trace modeling.Scalar
 		order := 0
@@ -77,10 +75,10 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 			m.Require("further", further(m).Geq(depth))
 		}
 		m.Require("trace", trace.Scale(1/float64(order)).EqualTo(1))
-		m.Maximize(level)
+		m.Maximize(depth.Add(modeling.Const(offset)))
 	}
 	for range passes {
-		values, solution, err := s.solve(ctx, constant, pose, func(solution *modeling.Solution) bool { return solution.Objective > 1 })
+		values, solution, err := s.solve(ctx, constant, pose, func(solution *modeling.Solution) bool { return solution.Objective > 0 })
 		if values == nil {
 			return nil, cmp.Or(err, ctx.Err(), ErrNotFound)
 		}
@@ -92,7 +90,7 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 				return values, nil
 			}
 		}
-		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < 1-noise {
+		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < -noise/3 {
 			break
 		}
 	}

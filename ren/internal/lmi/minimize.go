@@ -191,7 +191,7 @@ func (d *descent) optimise(ctx context.Context) (values []float64, accurate bool
 			cost = cost.Add(modeling.Const(1).Sub(share).Scale(2 * d.ceiling / unit))
 		}
 		m.require(share.Scale(d.margin))
-		m.Minimize(cost)
+		m.Minimize(cost.Add(modeling.Const(offset)))
 		last = m
 	}
 	// The optimum on a working set is a lower bound.

@@ -135,6 +135,10 @@ func (m *model) prices(solution *modeling.Solution) []float64 {
 	return prices
 }
 
+// offset is added to every scaled objective, and taken off its solution, so that a
+// solver seeks no digits in an optimum that is only noise.
+const offset = 1
+
 // solve returns the last values, with those that the model has replaced by the
 // solver's and clipped to their signs. It returns nil if the solver has no point.
 func (m *model) solve(ctx context.Context, s Solver, last []float64) ([]float64, *modeling.Solution, error) {
@@ -142,6 +146,8 @@ func (m *model) solve(ctx context.Context, s Solver, last []float64) ([]float64,
 	if err != nil {
 		return nil, nil, err
 	}
+	solution.Objective -= offset
+	solution.DualObjective -= offset
 	found, values := solution.Vec(m.variables), slices.Clone(last)
 	for unknown, unit := range m.units {
 		x := found[m.places[unknown]] * unit
