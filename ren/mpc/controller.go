@@ -231,7 +231,7 @@ func (c *Controller) startEstimate(measured channel, readings []float64, toldInp
 			earlier[i] = guess
 		}
 		lo, hi := p.task.Input.hardLimitsAt(0, i)
-		p.past[0][i] = min(max(min(max(guess, usual.min), usual.max), lo), hi)
+		p.past[0][i] = clamp(clamp(guess, usual.min, usual.max), lo, hi)
 	}
 	c.unknownInputs = nil
 }
@@ -306,15 +306,11 @@ func (c *Controller) decide() {
 	p, d, e := c.planner, &c.decision, c.estimator
 	planned := ocp.Finite(p.best.Cost)
 	for i, lead := range p.leads {
-		last := p.past[0][i]
-		d.Input[i] = last
+		wanted := p.past[0][i]
 		if planned {
-			d.Input[i] = p.best.Points[lead].S[p.NX+i]
+			wanted = p.best.Points[lead].S[p.NX+i]
 		}
-		lo, hi := p.task.Rate.hardLimitsAt(0, i)
-		d.Input[i] = min(max(d.Input[i], last+lo), last+hi)
-		lo, hi = p.task.Input.hardLimitsAt(0, i)
-		d.Input[i] = min(max(d.Input[i], lo), hi)
+		d.Input[i] = p.task.allowedInput(0, i, wanted, p.past[0][i])
 	}
 	d.State, d.Load, d.Offset, d.Rejected = e.State(), e.Load(), e.Offset(), e.rejected
 	d.Status, d.Cost, d.LowerBound, d.Gap, d.Engine = p.status(), p.best.Cost, p.lowerBound(), p.gap(), p.source

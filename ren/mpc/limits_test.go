@@ -110,6 +110,27 @@ func TestGainsHoldAnUnstablePlan(t *testing.T) {
 	}
 }
 
+func TestGainsHoldAnUnstablePlanThroughDeadTime(t *testing.T) {
+	tasks := []*Task{delayedBalance(t)}
+	for _, delay := range []int{1, 5} {
+		task := loadTask(t, "balance.yaml")
+		task.Model.Taps = []ren.Tap{{Delay: delay}}
+		tasks = append(tasks, task)
+	}
+	for _, task := range tasks {
+		task.Horizon, task.X0 = 80, []float64{3.1, 0}
+		r := mustPlan(t, task, Options{Method: Local})
+		x, model := []float64{3.1 + 1e-4, 0}, ModelPlant(task)
+		for k, u := range r.Inputs {
+			correction := floats.Dot(r.Gains[k][0], floats.SubTo(make([]float64, 2), x, r.States[k]))
+			model.Step(x, x, []float64{clamp(u[0]+correction, -5, 5)})
+		}
+		if !floats.EqualApprox(x, r.States[80], 1e-4) {
+			t.Errorf("with taps %v it ends at %v for %v", task.Model.Taps, x, r.States[80])
+		}
+	}
+}
+
 func TestStoppedPlanGivesUpALongRun(t *testing.T) {
 	skipIfShort(t)
 	const neurons = 400

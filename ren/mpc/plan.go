@@ -9,6 +9,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
 
@@ -28,11 +29,12 @@ const (
 type Result struct {
 	Status Status
 	// Inputs and Outputs have a row for each step, and States one more. They are
-	// nil if the task is infeasible, and Outputs also if the model has y = x.
+	// nil if the task is infeasible, and Outputs also if the model has y = x. With a
+	// certified terminal set and dead times that differ, there are that many more steps.
 	Inputs, States, Outputs [][]float64
 	// Gains has a matrix for each step, with a row for each input. The policy
 	// u = Inputs[k] + Gains[k](x - States[k]), clipped to the limits, keeps a run near the
-	// plan. With dead time the gains are zero, since the state alone is not enough.
+	// plan. With a long dead time, the state alone is not enough to hold an unstable model.
 	Gains [][][]float64
 	// NeedsFeedback reports that the model magnifies rounding so much that Inputs
 	// alone will not reproduce the plan on another computer.
@@ -93,9 +95,9 @@ func Plan(ctx context.Context, task *Task, o Options) (*Result, error) {
 	if err := p.prove(); err != nil {
 		return nil, err
 	}
-	var gains [][][]float64
+	var gains []dense.Matrix
 	if ocp.Finite(p.best.Cost) {
-		gains = p.gains()
+		gains = p.local.Gains(p.best, p.leads, p.spans[state])
 		p.local.Replay(p.best)
 	}
 	if !ocp.Finite(p.best.Cost) && p.status() != Infeasible {
@@ -117,19 +119,6 @@ func (p *planner) whyNoPlan() error {
 	return ErrDiverged
 }
 
-// gains returns the feedback around the best plan.
-func (p *planner) gains() (gains [][][]float64) {
-	byStage := p.local.Gains(p.best)
-	for k := range p.task.Horizon {
-		gain := slices.Collect(slices.Chunk(make([]float64, len(p.leads)*p.nx), p.nx))
-		for i := 0; i < len(gain) && p.task.longestDeadTime() == 0; i++ {
-			copy(gain[i], byStage[k].Row(i))
-		}
-		gains = append(gains, gain)
-	}
-	return gains
-}
-
 // needsFeedback reports whether a change of the best plan's inputs in their last digits
 // changes its cost.
 func (p *planner) needsFeedback() bool {
@@ -146,7 +135,7 @@ func (p *planner) needsFeedback() bool {
 	return change > notable*max(p.Size(p.best.Cost), notable*p.local.Effort()) && (ocp.Finite(change) || !p.deadline.Passed())
 }
 
-func (p *planner) result(gains [][][]float64) *Result {
+func (p *planner) result(gains []dense.Matrix) *Result {
 	r := &Result{
 		Status: p.status(), Cost: math.Inf(1), LowerBound: p.lowerBound(), Gap: p.gap(), Engine: p.source,
 		RelaxedInputs: p.byStep(p.relaxed), Conic: p.conic,
@@ -155,23 +144,28 @@ func (p *planner) result(gains [][][]float64) *Result {
 		r.Warnings = append(r.Warnings, p.fault.Error())
 	}
 	if r.Status != Infeasible {
-		r.Gains, r.NeedsFeedback = gains, p.needsFeedback()
+		r.NeedsFeedback = p.needsFeedback()
 		r.Stable = p.ending != nil && p.ending.aimed && p.best.Feasible() && p.ending.holds(p.best)
-		p.describe(r)
+		p.describe(r, gains)
 	}
 	r.Elapsed = time.Since(p.began)
 	return r
 }
 
 // describe fills in the best plan.
-func (p *planner) describe(r *Result) {
+func (p *planner) describe(r *Result, gains []dense.Matrix) {
+	points := p.best.Points
+	if p.ending != nil {
+		points = p.withLawUntilAllAreChosen(points)
+	}
 	var byStage [][]float64
-	for _, at := range p.best.Points {
+	for _, at := range points {
 		byStage = append(byStage, at.S[p.NX:])
 	}
 	r.Cost, r.Inputs, r.States = p.best.Cost, p.byStep(byStage), [][]float64{slices.Clone(p.X0[:p.nx])}
-	for _, at := range p.best.Points[:p.task.Horizon] {
-		r.States = append(r.States, slices.Clone(at.Out[:p.nx]))
+	for k := range r.Inputs {
+		r.States = append(r.States, slices.Clone(points[k].Out[:p.nx]))
+		r.Gains = append(r.Gains, slices.Collect(slices.Chunk(gains[k].Data, p.nx)))
 	}
 	if p.Model.HasOutput() {
 		r.Outputs = p.outputs(r)

@@ -178,7 +178,7 @@ func (p *program) chosen(k, i int) (step int, ok bool) {
 
 // byStep turns the inputs of the leading stages into those of the task's leading steps.
 func (p *program) byStep(byStage [][]float64) (inputs [][]float64) {
-	for step := range min(p.task.Horizon, len(byStage)-slices.Max(p.leads)) {
+	for step := range min(p.steps, len(byStage)-slices.Max(p.leads)) {
 		u := make([]float64, len(p.leads))
 		for i, lead := range p.leads {
 			u[i] = byStage[step+lead][i]

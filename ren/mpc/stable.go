@@ -170,25 +170,14 @@ func (k *keeper) settle(c *Controller) {
 // extend moves a stable plan on by one step, with the set's law as its last input. It
 // returns by how many steps the plan is still to be shifted.
 func (k *keeper) extend(p *planner) (age int) {
-	e, points := p.ending, p.best.Points
-	if !k.promised || e.set == nil {
+	points := p.best.Points
+	if !k.promised || p.ending.set == nil {
 		return 1
 	}
 	first := points[0] // its storage serves for the new last point
-	copy(first.S, points[len(points)-1].S)
-	copy(first.S, points[len(points)-1].Out[:p.NX])
-	for i, u := range e.steady[input] {
-		for j, gain := range e.set.K.RawRowView(i) {
-			u += gain * (first.S[j] - e.steady[state][j])
-		}
-		first.S[p.NX+i] = u
-	}
-	k.stepper.WarmStart(points[len(points)-1].V)
+	p.followLaw(k.stepper, &first, &points[len(points)-1])
 	copy(points, points[1:])
 	points[len(points)-1] = first
-	if k.stepper.Evaluate(&first) {
-		k.stepper.Differentiate(&first)
-	}
 	if k.obliged {
 		k.shifted.CopyFrom(p.best)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/ren"
@@ -154,9 +155,35 @@ func TestAPlanEndsInItsTerminalSet(t *testing.T) {
 	for _, task := range []*Task{loadTask(t, "balance.yaml"), delayedBalance(t)} {
 		task.X0 = []float64{2.85, 0}
 		plan, err := Plan(t.Context(), withTerminal(task), Options{Gap: 0.05})
-		if err != nil || !plan.Stable || plan.Status != Optimal || len(plan.Inputs) != task.Horizon || len(plan.States) != task.Horizon+1 {
+		if err != nil || !plan.Stable || plan.Status != Optimal || len(plan.Inputs) < task.Horizon || len(plan.States) != len(plan.Inputs)+1 {
 			t.Errorf("%+v, %v", plan, err)
 		}
+	}
+}
+
+// Two motors act after 1 and after 4 steps. Replayed, the printed inputs must keep their
+// limits, reach the set once the shorter dead time is over, and stay in it.
+func TestAStablePlanRestsOnItsOwnInputs(t *testing.T) {
+	task := withTerminal(delayedBalance(t))
+	task.Model.Taps, task.Model.Inputs = []ren.Tap{{Signal: 0, Delay: 1}, {Signal: 1, Delay: 4}}, ren.Signals{}
+	task.X0, task.Horizon, task.Input = []float64{2.9, 0}, 3, Goal{Weight: diagonal(0.1, 0.1), Min: []float64{-5, -5}, Max: []float64{5, 5}}
+	p, err := newPlanner(task, Options{})
+	if err != nil || p.certifyEnding(t.Context()) != nil {
+		t.Fatal("no set", err)
+	}
+	defer p.close()
+	plan := mustPlan(t, task, Options{Method: Local})
+	if !plan.Stable || len(plan.Inputs) != 6 || len(plan.Gains) != 6 {
+		t.Fatalf("%+v", plan)
+	}
+	run, err := Replay(task, ModelPlant(task), append(plan.Inputs, []float64{0, 0})) // the last acts too late
+	if err != nil {
+		t.Fatal(err)
+	}
+	set := p.ending.set
+	end := mat.NewVecDense(2, floats.SubTo(make([]float64, 2), run.States[7], set.Equilibrium))
+	if value := mat.Inner(end, set.P, end) / 2; value > set.Level || run.Violation > 0 || !floats.EqualApprox(run.States[6], plan.States[6], 1e-9) {
+		t.Errorf("V is %v against %v, at %v", value, set.Level, run.States[7])
 	}
 }
 

@@ -197,10 +197,20 @@ func (t *Task) previousInput() []float64 {
 	u := make([]float64, t.size(input))
 	for i := range u {
 		lo, hi := t.Input.hardLimitsAt(0, i)
-		u[i] = min(max(0, lo), hi)
+		u[i] = clamp(0, lo, hi)
 	}
 	return u
 }
+
+// allowedInput returns the value of input i that is nearest to u within its hard limits at a
+// step and, as far as those allow, within those on its change from the last.
+func (t *Task) allowedInput(step, i int, u, last float64) float64 {
+	fall, rise := t.Rate.hardLimitsAt(step, i)
+	lo, hi := t.Input.hardLimitsAt(step, i)
+	return clamp(clamp(u, last+fall, last+rise), lo, hi)
+}
+
+func clamp(x, lo, hi float64) float64 { return min(max(x, lo), hi) }
 
 // advance moves every schedule on by one step.
 func (t *Task) advance() {

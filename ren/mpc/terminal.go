@@ -139,6 +139,37 @@ func (e *ending) holds(plan *ocp.Trajectory) bool {
 	return value <= e.level && e.level > 0
 }
 
+// followLaw sets next to the stage after last, with the set's law as its input. That is
+// within the limits wherever the set holds, and is clipped to them elsewhere.
+func (p *program) followLaw(stepper *ocp.Stepper, next, last *ocp.Point) {
+	e := p.ending
+	stepper.WarmStart(last.V)
+	copy(next.S, last.S)
+	copy(next.S, last.Out[:p.NX])
+	for i, u := range e.steady[input] {
+		for j, gain := range e.set.K.RawRowView(i) {
+			u += gain * (next.S[j] - e.steady[state][j])
+		}
+		next.S[p.NX+i] = p.task.allowedInput(p.steps, i, u, last.S[p.NX+i])
+	}
+	if stepper.Evaluate(next) {
+		stepper.Differentiate(next)
+	}
+}
+
+// withLawUntilAllAreChosen returns the points of a plan, followed by some under the set's law.
+// An input with a short dead time is chosen for more steps than one with a long one, and
+// the plan's cost and end rest on all of them. In those steps the other inputs follow the law.
+func (p *program) withLawUntilAllAreChosen(points []ocp.Point) []ocp.Point {
+	stepper := p.NewStepper()
+	for range slices.Max(p.leads) - slices.Min(p.leads) {
+		next := p.NewPoint()
+		p.followLaw(stepper, &next, &points[len(points)-1])
+		points = append(slices.Clip(points), next)
+	}
+	return points
+}
+
 // reference returns what a channel is to track at a step, or nil for zero.
 func (p *program) reference(c channel, step int) []float64 {
 	if e := p.ending; e != nil && e.aimed && c != rate {

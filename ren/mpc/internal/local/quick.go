@@ -136,29 +136,3 @@ func (q *quick) takeStep(k int) {
 		dense.Axpy(step, q.hessian.Row(q.problem.NX+i), q.gradient)
 	}
 }
-
-// steer sets gains that act on the model's state alone, with the memory taken as fixed.
-// An input that is at a limit of its box gets none.
-func (q *quick) steer(t *ocp.Trajectory, m settings, goOn func() bool) bool {
-	const near = 1e-9
-	n, nx := q.problem.ModelStates(), q.problem.NX
-	held, slopes := make([]bool, q.problem.NU), make([]float64, q.problem.MaxRows())
-	q.curvature.Zero()
-	clear(q.follows)
-	for k := len(t.Points) - 1; k >= 0; k-- {
-		at, box := &t.Points[k], q.limits.boxes[k]
-		q.pullCurvature(at)
-		q.addPenalties(&q.problem.Stages[k], at, slopes, m)
-		for i, u := range at.S[nx:] {
-			held[i] = min(u-box.Lo[i], box.Hi[i]-u) <= near*q.limits.size(k, i, u)
-			q.hessian.Row(nx + i)[nx+i] += m.stiffness(q.limits, k, i, u)
-		}
-		if !q.qp.Hold(q.byInput(), held) || !goOn() {
-			return false
-		}
-		q.eliminate(k)
-		q.curvature.Slice(n, nx, 0, nx).Zero()
-		q.curvature.Slice(0, n, n, nx).Zero()
-	}
-	return true
-}

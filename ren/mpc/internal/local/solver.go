@@ -160,16 +160,6 @@ func (s *Solver) Replay(t *ocp.Trajectory) {
 	}
 }
 
-// Gains returns for each stage a feedback from the model's state to the input, with a
-// row for each input, that keeps a run near t. They are valid until the next start.
-func (s *Solver) Gains(t *ocp.Trajectory) []dense.Matrix {
-	m := settings{scale: s.scale(t.Cost), damping: 1e-3, forFeedback: true}
-	if !s.quick.steer(t, m, s.goOn) {
-		s.policy.clear()
-	}
-	return s.policy.gains
-}
-
 // goOn counts a stage of a Riccati recursion, and reports whether there is time for more.
 func (s *Solver) goOn() bool { return !s.abandon(s.passWork) }
 
