@@ -16,6 +16,7 @@ type target struct {
 	*steadyState
 	point []float64
 	input Schedule
+	miss  float64 // of the last search that began afresh
 }
 
 // newTarget returns the target of a task, or nil if its inputs need none or are
@@ -30,7 +31,7 @@ func newTarget(task *Task, spans spans) *target {
 	if inputs > 1 && !task.CertifiedTerminal { // a terminal set comes with its cheapest input
 		tracked = append(tracked, scaledWishes(task, spans, thrift, input)...)
 	}
-	t := &target{newSteadyState(task, spans, tracked), make([]float64, nx+inputs), Schedule{make([]float64, inputs)}}
+	t := &target{steadyState: newSteadyState(task, spans, tracked), point: make([]float64, nx+inputs), input: Schedule{make([]float64, inputs)}}
 	t.problem.MaxSteps = 8
 	t.problem.Min, t.problem.Max = slices.Repeat([]float64{math.Inf(-1)}, nx+inputs), slices.Repeat([]float64{math.Inf(1)}, nx+inputs)
 	return t
@@ -78,20 +79,31 @@ func (t *target) update(task *Task, e *Estimator, x, last []float64) Schedule {
 			w.value -= dense.Dot(w.weights, e.Offset())
 		}
 	}
-	for i := range load {
-		t.problem.Min[nx+i], t.problem.Max[nx+i] = task.Input.hardLimitsAt(end, i)
+	saturated := true
+	for i, u := range t.input[0] {
+		lo, hi := task.Input.hardLimitsAt(end, i)
+		t.problem.Min[nx+i], t.problem.Max[nx+i] = lo, hi
+		saturated = saturated && (u == lo || u == hi)
+	}
+	// A search for references that are out of reach is slow, so it goes on from the last.
+	if saturated && math.Abs(t.search()-t.miss) < t.miss/10 {
+		return t.input
 	}
 	copy(t.point, x)
 	copy(t.point[nx:], last)
-	if reference := task.State.ReferenceAt(end); reference != nil {
-		for i := range reference {
-			if task.State.Weight != nil && task.State.Weight.At(i, i) > 0 {
-				t.point[i] = reference[i]
-			}
+	for i, reference := range task.State.ReferenceAt(end) {
+		if task.State.Weight != nil && task.State.Weight.At(i, i) > 0 {
+			t.point[i] = reference
 		}
 	}
-	point, _ := t.find(t.point)
-	copy(t.point, point)
-	copy(t.input[0], point[nx:])
+	t.miss = t.search()
 	return t.input
+}
+
+// search moves the target from its point to the best one nearby, and returns how far that misses.
+func (t *target) search() (miss float64) {
+	point, miss := t.find(t.point)
+	copy(t.point, point)
+	copy(t.input[0], point[len(t.spans):])
+	return miss
 }
