@@ -289,8 +289,11 @@ func (c *Controller) stiffen() {
 
 // replan improves the plan that was made the given number of steps ago, if there is one.
 func (c *Controller) replan(age int) {
-	const tolerance = 1e-9
 	p := c.planner
+	tolerance := 1e-9             // of the cost, which leaves the inputs accurate to about its square root
+	if p.task.Norm != Quadratic { // the cost is as sensitive as the inputs
+		tolerance = min(math.Sqrt(tolerance), p.options.Gap/10)
+	}
 	p.aim()
 	if !ocp.Finite(p.best.Cost) {
 		return
