@@ -22,8 +22,8 @@ type Problem struct {
 
 	Min, Max []float64 // limits on the unknowns; nil for none
 	MaxSteps int       // the default is 50
-	// Tolerance ends the search at a step that lowers the residuals' norm by less
-	// than this fraction. With zero it goes on for as long as a step helps.
+	// Tolerance ends the search at a step that lowers the residuals' norm, or promises to,
+	// by less than this fraction. With zero it goes on for as long as a step helps.
 	Tolerance float64
 	Enough    float64 // a norm of the residuals that ends the search
 }
@@ -64,9 +64,12 @@ func (s *Solver) Solve(p Problem, start []float64) (x []float64, norm float64) {
 	p.evaluate(&s.best)
 	damping := leastDamping
 	for steps := 0; steps < p.MaxSteps && damping <= mostDamping && s.best.norm > p.Enough && !math.IsInf(s.best.norm, 1); {
-		s.step(p, damping)
+		promised := 1 - s.step(p, damping)/s.best.norm
 		p.evaluate(&s.next)
 		if !(s.next.norm < s.best.norm) {
+			if p.Tolerance > 0 && promised < p.Tolerance {
+				break
+			}
 			damping = max(damping*dampingRatio, retryDamping)
 			continue
 		}
@@ -114,7 +117,8 @@ func zeros(storage []float64, n int) []float64 {
 
 // step sets the next point to the end of one Levenberg-Marquardt step. An unknown is
 // held if nothing depends on it, or if it is at a limit that the gradient pushes it through.
-func (s *Solver) step(p Problem, damping float64) {
+// It returns the norm of the residuals that it predicts.
+func (s *Solver) step(p Problem, damping float64) (norm float64) {
 	from := &s.best
 	rows, n := len(from.residuals), len(from.x)
 	s.system, s.right, s.unit, s.work = zeros(s.system, (rows+n)*n), zeros(s.right, rows+n), zeros(s.unit, n), zeros(s.work, 2*n+2)
@@ -140,4 +144,5 @@ func (s *Solver) step(p Problem, damping float64) {
 	for j := range s.next.x {
 		s.next.x[j] -= s.unit[j] * s.right[j]
 	}
+	return floats.Norm(s.right[n:], 2)
 }

@@ -1,6 +1,8 @@
 package local
 
 import (
+	"slices"
+
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
@@ -13,12 +15,16 @@ type policy struct {
 	steps   dense.Matrix
 	gains   []dense.Matrix // with a row for each input
 	copies  []span         // the memory, in runs
+	read    []int          // the entries of a point that the model reads
 
 	slope, gradient    []float64    // of the cost to go by x, and of the stage by s
 	curvature, hessian dense.Matrix // likewise
-	product            dense.Matrix
-	qp                 *ocp.BoxQP // knows which inputs of the stage are held
-	follows            []bool     // those held by their rate, which move with their last value
+	spare              dense.Matrix // takes turns with the Hessian
+	// dynamics has the columns of the model's Jacobian that are read. product is the
+	// curvature times that, and core is the part of the Hessian that passes through it alone.
+	dynamics, product, core dense.Matrix
+	qp                      *ocp.BoxQP // knows which inputs of the stage are held
+	follows                 []bool     // those held by their rate, which move with their last value
 }
 
 // span is a run of states that take over consecutive entries of the point.
@@ -29,9 +35,16 @@ func newPolicy(p *ocp.Problem) *policy {
 	c := &policy{
 		problem: p, limits: newLimits(p), steps: dense.New(len(p.Stages), p.NU),
 		slope: make([]float64, p.NX), gradient: make([]float64, ns),
-		curvature: dense.New(p.NX, p.NX), hessian: dense.New(ns, ns), product: dense.New(p.NX, ns),
+		curvature: dense.New(p.NX, p.NX), hessian: dense.New(ns, ns), spare: dense.New(ns, ns),
 		qp: ocp.NewBoxQP(p.NU), follows: make([]bool, p.NU),
 	}
+	for entry := range ns {
+		if entry < p.ModelStates() || slices.Contains(p.Layout.Taps, entry) {
+			c.read = append(c.read, entry)
+		}
+	}
+	read := len(c.read)
+	c.dynamics, c.product, c.core = dense.New(p.ModelStates(), read), dense.New(p.NX, read), dense.New(read, read)
 	for range p.Stages {
 		c.gains = append(c.gains, dense.New(p.NU, p.NX))
 	}
@@ -80,7 +93,13 @@ func (c *policy) apply(k int, s, around []float64, length float64) {
 // functions below it spends no products on the memory, which is only copied.
 func (c *policy) pullSlope(at *ocp.Point) {
 	n := c.problem.ModelStates()
-	dense.MulVec(dense.Trans, 1, at.Jacobian.Slice(0, n, 0, len(at.S)), c.slope[:n], 0, c.gradient)
+	clear(c.gradient)
+	for i, slope := range c.slope[:n] {
+		row := at.Jacobian.Row(i)
+		for _, entry := range c.read {
+			c.gradient[entry] += slope * row[entry]
+		}
+	}
 	for i, entry := range c.problem.Layout.Memory {
 		c.gradient[entry] += c.slope[n+i]
 	}
@@ -88,28 +107,47 @@ func (c *policy) pullSlope(at *ocp.Point) {
 
 // pullCurvature sets the Hessian to that of the cost to go after a stage.
 func (c *policy) pullCurvature(at *ocp.Point) {
-	n, nx, ns, memory := c.problem.ModelStates(), c.problem.NX, len(at.S), c.problem.Layout.Memory
-	dynamics := at.Jacobian.Slice(0, n, 0, ns)
-	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.curvature.Slice(0, nx, 0, n), dynamics, 0, c.product)
-	for _, run := range c.copies {
-		for j := range nx {
-			if run.length == 1 {
-				c.product.Row(j)[run.from] += c.curvature.At(j, run.to)
-			} else {
-				dense.Axpy(1, c.curvature.Row(j)[run.to:][:run.length], c.product.Row(j)[run.from:][:run.length])
-			}
+	n, memory := c.problem.ModelStates(), c.problem.Layout.Memory
+	for i := range n {
+		compact, full := c.dynamics.Row(i), at.Jacobian.Row(i)
+		for a, entry := range c.read {
+			compact[a] = full[entry]
 		}
 	}
-	dense.Gemm(dense.Trans, dense.NoTrans, 1, dynamics, c.product.Slice(0, n, 0, ns), 0, c.hessian)
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.curvature.Slice(0, c.problem.NX, 0, n), c.dynamics, 0, c.product)
+	dense.Gemm(dense.Trans, dense.NoTrans, 1, c.dynamics, c.product.Slice(0, n, 0, len(c.read)), 0, c.core)
+
+	c.hessian, c.spare = c.spare, c.hessian // the curvature is a part of the last Hessian
+	clear(c.hessian.Data)
+	h, ns := c.hessian.Data, len(at.S)
 	for i, entry := range memory {
-		dense.Axpy(1, c.product.Row(n+i), c.hessian.Row(entry))
+		for _, run := range c.copies {
+			copy(h[entry*ns+run.from:][:run.length], c.curvature.Row(n + i)[run.to:])
+		}
+	}
+	for i, entry := range memory {
+		for a, x := range c.product.Row(n + i) {
+			h[entry*ns+c.read[a]] += x
+			h[c.read[a]*ns+entry] += x
+		}
+	}
+	for a, row := range c.read {
+		for b, column := range c.read { // from one triangle, or an unstable model would let the two drift apart
+			h[row*ns+column] += c.core.At(max(a, b), min(a, b))
+		}
 	}
 }
 
 // push sets the change of the next state from a change of the point.
 func (c *policy) push(next []float64, at *ocp.Point, change []float64) {
 	n := c.problem.ModelStates()
-	dense.MulVec(dense.NoTrans, 1, at.Jacobian.Slice(0, n, 0, len(change)), change, 0, next[:n])
+	for i := range n {
+		row, sum := at.Jacobian.Row(i), 0.0
+		for _, entry := range c.read {
+			sum += row[entry] * change[entry]
+		}
+		next[i] = sum
+	}
 	for i, entry := range c.problem.Layout.Memory {
 		next[n+i] = change[entry]
 	}
@@ -141,7 +179,7 @@ func (c *policy) eliminate(k int) {
 		}
 	}
 	gain.CopyFrom(c.hessian.Slice(nx, ns, 0, nx))
-	c.curvature.CopyFrom(c.hessian.Slice(0, nx, 0, nx))
+	c.curvature = c.hessian.Slice(0, nx, 0, nx)
 	c.qp.Eliminate(gain, c.curvature)
 	for i, follows := range c.follows {
 		if follows {

@@ -95,7 +95,6 @@ func (q *BoxQP) Eliminate(changes, rest dense.Matrix) {
 		}
 	}
 	if len(q.free) == 0 {
-		dense.Mirror(rest)
 		return
 	}
 	for a, i := range q.free {
@@ -105,7 +104,6 @@ func (q *BoxQP) Eliminate(changes, rest dense.Matrix) {
 		dense.Scale(q.factor.At(a, a), changes.Row(i))
 	}
 	dense.Gemm(dense.Trans, dense.NoTrans, -1, changes, changes, 1, rest)
-	dense.Mirror(rest)
 	for a, i := range slices.Backward(q.free) {
 		dense.Scale(-q.factor.At(a, a), changes.Row(i))
 		for b, j := range q.free[:a] {
