@@ -79,14 +79,13 @@ func (t *target) update(task *Task, e *Estimator, x, last []float64) Schedule {
 			w.value -= dense.Dot(w.weights, e.Offset())
 		}
 	}
-	saturated := true
-	for i, u := range t.input[0] {
-		lo, hi := task.Input.hardLimitsAt(end, i)
-		t.problem.Min[nx+i], t.problem.Max[nx+i] = lo, hi
-		saturated = saturated && (u == lo || u == hi)
+	for i := range load {
+		t.problem.Min[nx+i], t.problem.Max[nx+i] = task.Input.hardLimitsAt(end, i)
 	}
-	// A search for references that are out of reach is slow, so it goes on from the last.
-	if saturated && math.Abs(t.search()-t.miss) < t.miss/10 {
+	// A search for references that are out of reach is slow, so it goes on from the last
+	// for as long as they stay about as far.
+	const outOfReach, alike = 0.03, 0.1
+	if t.miss > outOfReach && math.Abs(t.search()/t.miss-1) < alike {
 		return t.input
 	}
 	copy(t.point, x)
