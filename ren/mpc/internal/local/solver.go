@@ -39,7 +39,7 @@ func New(p *ocp.Problem) *Solver {
 		Best: p.NewTrajectory(), Budget: math.Inf(1), steered: math.NaN(),
 		problem: p, stepper: p.NewStepper(), now: p.NewTrajectory(), trial: p.NewTrajectory(),
 		policy: newPolicy(p), excess: make([]float64, p.MaxRows()),
-		runWork: 0.4 + ns*n/100 + nz*nz*(1+nz/100)/100, passWork: 0.5 + ns/20 + ns*ns*(10+n)/8000,
+		runWork: 0.4 + ns*n/100 + nz*nz*(1+nz/100)/100, passWork: 0.5 + ns/20 + ns*ns*(2+n)/8000,
 	}
 	s.quick = newQuick(s.policy)
 	return s
