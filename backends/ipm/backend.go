@@ -7,6 +7,7 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/backends/internal/memory"
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/internal/parallel"
 )
@@ -41,6 +42,12 @@ func (*session) Features() conic.Features {
 }
 
 func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Options) (*conic.Solution, error) {
+	// What the blocks and the factor need is known only after an analysis, which itself takes this much.
+	const bytesPerRow, bytesPerEntry = 400, 60 // a variable counts as a row
+	need := bytesPerRow*int64(len(p.Q)+len(p.B)) + bytesPerEntry*int64(len(p.A.Value)+len(p.P.Value))
+	if err := memory.Fits(need, s.MemoryLimit); err != nil {
+		return nil, err
+	}
 	ctx, release := o.Limit(ctx)
 	defer release()
 	clock := startClock(o.Log != nil)

@@ -190,6 +190,15 @@ func TestRefusesWhatCannotFit(t *testing.T) {
 	}
 }
 
+func TestRefusesTooManyRowsBeforeAnalysingThem(t *testing.T) {
+	const rows = 100_000
+	p := &conic.Problem{Q: []float64{0}, B: make([]float64, rows), Cones: conic.Cones{Nonneg: rows}}
+	session := backendtest.Open(t, ipm.Backend{MemoryLimit: 20 << 20})
+	if _, err := session.Solve(t.Context(), p, backends.Options{}); err == nil || !strings.Contains(err.Error(), "needs about") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestIterationsDoNotAllocate(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector allocates")
