@@ -84,10 +84,10 @@ func (s *session) Solve(ctx context.Context, p *conic.Problem, o backends.Option
 // workspaceBytes estimates the storage for p, but for its factorisation.
 func workspaceBytes(p *conic.Problem) (int64, error) {
 	const vectors, perTerm, matrices = 20, 60, 6
-	coordinates, terms, largest := int64(len(p.Q)+len(p.B)), int64(len(p.A.Value)+len(p.P.Value)), int64(0)
+	coordinates, terms, largest := int64(len(p.Q)+len(p.B)), int64(len(p.A.Value)+len(p.P.Value)+countTerms(p)), int64(0)
 	for _, b := range slices.Concat(p.LMIs, p.PSD) {
 		order := int64(b.Order)
-		coordinates, terms, largest = coordinates+order*(order+1)/2, terms+int64(len(b.Terms)), max(largest, order)
+		coordinates, largest = coordinates+order*(order+1)/2, max(largest, order)
 	}
 	if coordinates > math.MaxInt32 {
 		return 0, fmt.Errorf("the cones have %d entries, and the limit is %d", coordinates, math.MaxInt32)

@@ -72,14 +72,11 @@ func newProgram(source *conic.Problem, units *conic.Units) *program {
 	p := &program{variables: n, size: [2]float64{1, units.Objective}}
 	p.p, p.a = copied(&source.P, n, n), copied(&source.A, len(source.B), n)
 	dense.Scale(1/units.Objective, p.p.Value)
-	for _, q := range source.Q {
-		p.linear = append(p.linear, q/units.Objective)
-	}
-	for _, b := range source.B {
-		p.linear = append(p.linear, -b)
-	}
+	p.linear = slices.Concat(source.Q, source.B)
+	dense.Scale(1/units.Objective, p.unknowns(primal, p.linear))
+	dense.Scale(-1, p.unknowns(dual, p.linear))
 
-	var entries []conic.Entry
+	entries := make([]conic.Entry, 0, countTerms(source))
 	for k := range source.LMIs {
 		entries = p.addBlock(entries, &source.LMIs[k], primal, units.LMIs[k])
 	}
@@ -89,14 +86,21 @@ func newProgram(source *conic.Problem, units *conic.Units) *program {
 	p.g = conic.NewColumns(len(p.constant), len(p.linear), entries)
 
 	p.scale = slices.Repeat([]float64{1}, len(p.linear))
-	factors := slices.Clone(units.X)
-	for _, unit := range units.Rows {
-		factors = append(factors, 1/unit)
+	factors := slices.Concat(units.X, units.Rows)
+	for i, unit := range units.Rows {
+		factors[n+i] = 1 / unit
 	}
 	p.rescaleUnknowns(factors)
 	p.equilibrate(source.Cones)
 	p.addVectorCones(source.Cones)
 	return p
+}
+
+func countTerms(p *conic.Problem) (count int) {
+	for _, b := range slices.Concat(p.LMIs, p.PSD) {
+		count += len(b.Terms)
+	}
+	return count
 }
 
 // copied returns c with values of its own, and with all its columns even if it is zero.
@@ -182,6 +186,8 @@ func (p *program) addVectorCones(rows conic.Cones) {
 	}
 
 	g := conic.Columns{Rows: len(p.constant), Start: make([]int32, 1, len(added)+1)}
+	most := len(p.g.Value) + len(added)
+	g.Index, g.Value = make([]int32, 0, most), make([]float64, 0, most)
 	for j, e := range added {
 		index, values := p.g.Column(j)
 		g.Index, g.Value = append(g.Index, index...), append(g.Value, values...)

@@ -134,7 +134,11 @@ func (r *run) optimum() *conic.Solution {
 		s.Claim, s.Stop = conic.Optimal, conic.StopConverged
 		return s
 	}
-	r.nextCheck = r.best.error * min(max(10/excess, 0.05), 0.6)
+	// So the goal may be ten times nearer than it seems. That is worth a check of its
+	// own only if a digit takes many iterations, since a check costs about two.
+	perDigit := float64(r.iterations()) / -math.Log10(r.best.error)
+	hope := min(max(perDigit/2, 1), 10)
+	r.nextCheck = r.best.error * min(max(hope/excess, 0.01), 0.6)
 	return nil
 }
 
