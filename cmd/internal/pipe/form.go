@@ -39,30 +39,21 @@ func (r *request) problem() (*conic.Problem, error) {
 	}
 
 	var rows []conic.Entry
-	blocks := make([][]conic.Entry, len(r.PSD))
-	for _, e := range r.a.Entries() {
-		switch row := int(e.Row); {
-		case unlimited(row):
-		case row < first:
-			rows = append(rows, e)
-		case row >= end:
-			e.Row -= int32(end - first)
-			rows = append(rows, e)
-		default:
-			k, _ := slices.BinarySearch(starts, row+1)
-			blocks[k-1] = append(blocks[k-1], conic.Entry{Row: e.Row - int32(starts[k-1]), Col: e.Col, Value: -e.Value})
+	for j := range r.a.Cols() {
+		index, values := r.a.Column(j)
+		for k, i := range index {
+			e := conic.Entry{Row: i, Col: int32(j), Value: values[k]}
+			switch row := int(i); {
+			case row < first && !unlimited(row):
+				rows = append(rows, e)
+			case row >= end:
+				e.Row -= int32(end - first)
+				rows = append(rows, e)
+			}
 		}
 	}
 	p.A = conic.NewColumns(len(p.B), len(r.q), rows)
-	for k, order := range r.PSD {
-		var constant []conic.Entry
-		for cell, v := range r.b[starts[k]:starts[k+1]] {
-			if v != 0 {
-				constant = append(constant, conic.Entry{Row: int32(cell), Value: v})
-			}
-		}
-		p.LMIs = append(p.LMIs, conic.Block{Order: order, Const: termsOf(order, constant), Terms: termsOf(order, blocks[k])})
-	}
+	p.LMIs = r.lmis(starts)
 
 	cost := r.p.Entries()
 	for i, e := range cost {
@@ -74,23 +65,36 @@ func (r *request) problem() (*conic.Problem, error) {
 	return p, nil
 }
 
-// termsOf returns the symmetric parts of some matrices. Each entry has its cell as
-// its row and its matrix as its column, and they are sorted by matrix.
-func termsOf(order int, entries []conic.Entry) (terms []conic.Term) {
-	n := int32(order)
-	for len(entries) > 0 {
-		index, count := entries[0].Col, 0
-		for ; count < len(entries) && entries[count].Col == index; count++ {
-			i, j := entries[count].Row/n, entries[count].Row%n
-			entries[count].Row, entries[count].Col = min(i, j)*n+max(i, j), 0
-		}
-		sum := conic.NewColumns(order*order, 1, entries[:count])
-		for k, cell := range sum.Index {
-			terms = append(terms, conic.Term{Index: index, A: cell / n, B: cell % n, Coef: sum.Value[k]})
-		}
-		entries = entries[count:]
+// lmis returns the symmetric parts of the semidefinite cones, which begin at the given rows.
+func (r *request) lmis(starts []int) []conic.Block {
+	blocks := make([]conic.Block, len(r.PSD))
+	term := func(block, row, variable int, coef float64) conic.Term {
+		n, cell := r.PSD[block], row-starts[block]
+		return conic.Term{Index: int32(variable), A: int32(min(cell/n, cell%n)), B: int32(max(cell/n, cell%n)), Coef: coef}
 	}
-	return terms
+	for j := range r.a.Cols() {
+		rows, values := r.a.Column(j)
+		for k, row := range rows {
+			next, _ := slices.BinarySearch(starts, int(row)+1)
+			if b := next - 1; 0 <= b && b < len(blocks) {
+				blocks[b].Terms = append(blocks[b].Terms, term(b, int(row), j, -values[k]))
+			}
+		}
+	}
+	for b, order := range r.PSD {
+		var constant []conic.Term
+		for row := starts[b]; row < starts[b+1]; row++ {
+			if r.b[row] != 0 {
+				constant = append(constant, term(b, row, 0, r.b[row]))
+			}
+		}
+		merged := blocks[b].Terms[:0]
+		for terms := range conic.ByIndex(blocks[b].Terms) {
+			merged = append(merged, conic.Merge(terms)...)
+		}
+		blocks[b] = conic.Block{Order: order, Const: conic.Merge(constant), Terms: merged}
+	}
+	return blocks
 }
 
 // requestFor is the inverse of [request.problem], for a problem without PSD variables or factored terms.

@@ -75,12 +75,15 @@ class Model(Mapping[str, JSON]):
             (table,), columns = _records(data, {"u": u, "d": d, "x": x, "y": y}, scratch, self)
             model, out = document_file(self, "model", scratch), scratch.path("predicted.csv")
             fields = run(["simulate", model, table], {**columns, **options, "out": out}, scratch)
+            simulation = Simulation(fields)
             with open(out, newline="", encoding="utf-8") as file:
-                header, *rows = csv.reader(file)
-        predicted = [i for i, name in enumerate(header) if name.endswith("_predicted")]
-        simulation = Simulation(fields)
-        simulation.predicted = np.array([[float(row[i] or "nan") for i in predicted] for row in rows])
+                wanted = [i for i, name in enumerate(next(csv.reader(file))) if name.endswith("_predicted")]
+                simulation.predicted = np.loadtxt(file, delimiter=",", usecols=wanted, converters=_number, ndmin=2)
         return simulation
+
+
+def _number(cell: str) -> float:
+    return float(cell or "nan")
 
 
 def train(
