@@ -44,7 +44,8 @@ func Decode(data []byte, folder string, budget *array.Budget) (*Model, error) {
 	if !withinCount(data, file.ProtoReflect().Descriptor(), &left, 0) {
 		return nil, fmt.Errorf("the model has more than the limit of %d parts, or of %d levels", maxMessages, maxNesting)
 	}
-	if err := proto.Unmarshal(data, &file); err != nil || file.GetGraph() == nil {
+	decoder := proto.UnmarshalOptions{DiscardUnknown: true}
+	if err := decoder.Unmarshal(data, &file); err != nil || file.GetGraph() == nil {
 		return nil, errors.New("not an ONNX model, or one that is cut short")
 	}
 	m := &Model{graph: file.GetGraph(), functions: map[string]bool{}, folder: folder, external: map[string]bool{}, budget: budget}
