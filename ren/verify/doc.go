@@ -20,10 +20,4 @@
 // A nil session means the built-in solver. If the context ends, a search returns the
 // best that it has proved, or else the context's error. The structs that describe
 // problems are also the formats of their files.
-//
-// # Departures from the slides
-//
-// Against Hu, Seiler and Dullerud's slides: multipliers act on [v; w] throughout, where
-// one slide has [w; v]. The leaky ReLU's cones include the rows for v. δ1 has H ⊗ I_d, not
-// H ⊗ I_n. And the inequality has the feedthrough D11, which deep networks and lifting need.
 package verify

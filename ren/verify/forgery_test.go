@@ -41,7 +41,7 @@ func TestOverflowProvesNoRegion(t *testing.T) {
 func TestAnyEditIsNoticedButReformattingIsNot(t *testing.T) {
 	l := &Loop{Activation: ren.Activation{Kind: ren.ReLU}, A: Matrix{{0.5}}, B1: Matrix{{0.25}}, C1: Matrix{{1}}, D11: Matrix{{math.Copysign(0, -1)}}}
 	path := filepath.Join(t.TempDir(), "certificate.json")
-	saveErr := prooftest.Certify(t, stability.Rate, l, stability.Options{Class: stability.Sector}).Certificate.Save(path)
+	saveErr := prooftest.Certify(t, stability.Rate, l, stability.Options{Class: stability.Sector}).Certificate.Save(t.Context(), path)
 	text, err := os.ReadFile(path)
 	if err := errors.Join(saveErr, err); err != nil {
 		t.Fatal(err)

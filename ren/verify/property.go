@@ -42,7 +42,7 @@ func properties() []property {
 type property struct {
 	name    string
 	blank   func() proof.Problem
-	load    func(path string) (proof.Problem, []string, error)
+	load    func(ctx context.Context, path string) (proof.Problem, []string, error)
 	certify func(context.Context, backends.Session, proof.Problem, Options) (proof.Result, error)
 }
 
@@ -52,14 +52,14 @@ func define[T, O any, R proof.Result, P interface {
 	proof.Problem
 }](
 	name string,
-	load func(path string) (P, []string, error),
+	load func(ctx context.Context, path string) (P, []string, error),
 	options func(Options) O,
 	certify func(context.Context, backends.Session, P, O) (R, error),
 ) property {
 	return property{
 		name:  name,
 		blank: func() proof.Problem { return P(new(T)) },
-		load:  func(path string) (proof.Problem, []string, error) { return load(path) },
+		load:  func(ctx context.Context, path string) (proof.Problem, []string, error) { return load(ctx, path) },
 		certify: func(ctx context.Context, session backends.Session, problem proof.Problem, o Options) (proof.Result, error) {
 			typed, ok := problem.(P)
 			if !ok {
@@ -93,7 +93,7 @@ func decodeFile[T any](path string) (*T, error) {
 }
 
 // loadTerminal reads a control task.
-func loadTerminal(path string) (*terminal.Problem, []string, error) {
+func loadTerminal(_ context.Context, path string) (*terminal.Problem, []string, error) {
 	task, err := mpc.LoadTask(path)
 	if err != nil {
 		return nil, nil, err
@@ -103,8 +103,8 @@ func loadTerminal(path string) (*terminal.Problem, []string, error) {
 }
 
 // alone adapts the reader of a file that names no others.
-func alone[P any](load func(path string) (P, error)) func(string) (P, []string, error) {
-	return func(path string) (P, []string, error) {
+func alone[P any](load func(path string) (P, error)) func(context.Context, string) (P, []string, error) {
+	return func(_ context.Context, path string) (P, []string, error) {
 		problem, err := load(path)
 		return problem, nil, err
 	}

@@ -51,7 +51,7 @@ func (c referenceFile) problem(t *testing.T, property string, row referenceRow) 
 	}
 	path := filepath.Join(t.TempDir(), "system.json")
 	writeErr := files.WriteJSON(path, keys)
-	problem, _, err := Load(property, path)
+	problem, _, err := Load(t.Context(), property, path)
 	if err := cmp.Or(writeErr, err); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/verify/attention"
 	"github.com/reins/reins/ren/verify/incremental"
 	"github.com/reins/reins/ren/verify/internal/attempt"
@@ -73,13 +74,21 @@ func Gain(ctx context.Context, session backends.Session, l *Loop, o Options) (*R
 }
 
 // Load reads the kind of problem that the named property is stated of. It also
-// returns the other files that the problem was read from.
-func Load(property, path string) (problem proof.Problem, named []string, err error) {
+// returns the other files that the problem was read from. It returns as soon as ctx ends.
+func Load(ctx context.Context, property, path string) (problem proof.Problem, named []string, err error) {
 	p, err := findProperty(property)
 	if err != nil {
 		return nil, nil, err
 	}
-	return p.load(path)
+	type loaded struct {
+		problem proof.Problem
+		named   []string
+	}
+	l, err := stoppable.Call(ctx, func() (l loaded, err error) {
+		l.problem, l.named, err = p.load(ctx, path)
+		return l, err
+	})
+	return l.problem, l.named, err
 }
 
 // Certify calls the function of the named property, such as [stability.Rate] for

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ var examples = map[string]string{
 
 func example(t *testing.T, property string) proof.Problem {
 	t.Helper()
-	problem, _, err := Load(property, filepath.Join("..", "..", "testdata", "verify", examples[property]))
+	problem, _, err := Load(t.Context(), property, filepath.Join("..", "..", "testdata", "verify", examples[property]))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,6 +80,31 @@ func TestASolversWordCertifiesNothing(t *testing.T) {
 		if err != nil || r.Outcome().Certified {
 			t.Errorf("%s: %+v, %v", property, r, err)
 		}
+	}
+}
+
+// endless is a problem that takes until the end of a test to write.
+type endless struct {
+	proof.Problem
+	end <-chan struct{}
+}
+
+func (e endless) MarshalJSON() ([]byte, error) {
+	<-e.end
+	return []byte("{}"), nil
+}
+
+func TestReadingAndSavingStop(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := Load(ctx, "roa", filepath.Join("..", "..", "testdata", "verify", examples["roa"])); !errors.Is(err, context.Canceled) {
+		t.Errorf("reading gave %v", err)
+	}
+	folder := t.TempDir()
+	c := &Certificate{Problem: endless{end: t.Context().Done()}}
+	err := c.Save(ctx, filepath.Join(folder, "certificate.json"))
+	if left, _ := os.ReadDir(folder); !errors.Is(err, context.Canceled) || len(left) > 0 {
+		t.Errorf("saving gave %v and left %v", err, left)
 	}
 }
 

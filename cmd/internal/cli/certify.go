@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/files"
-	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/network"
 	"github.com/reins/reins/ren/verify"
@@ -78,15 +78,8 @@ func (f certifyFlags) load(ctx context.Context, property, path string) (proof.Pr
 	if property == "lipschitz" {
 		return f.network.load(ctx, path)
 	}
-	type loaded struct {
-		problem proof.Problem
-		named   []string
-	}
-	l, err := stoppable.Call(ctx, func() (l loaded, err error) {
-		l.problem, l.named, err = verify.Load(property, path)
-		return l, err
-	})
-	return l.problem, network.Source{Files: l.named}, err
+	problem, named, err := verify.Load(ctx, property, path)
+	return problem, network.Source{Files: named}, err
 }
 
 func (a *app) certifyCommand() *cobra.Command {
@@ -170,8 +163,17 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 	}
 	r := newCertifyResult(property, result, time.Since(start))
 	r.addSource(source)
+	saveErr := f.save(cmd.Context(), r, result)
+	if err := cmp.Or(a.print(r), saveErr); err != nil || r.Certified || r.Counterexample != nil {
+		return err
+	}
+	return errUnanswered
+}
+
+// save writes the certificate and the plot that were asked for, and names them in r.
+func (f certifyFlags) save(ctx context.Context, r *certifyResult, result proof.Result) error {
 	if r.Certified && f.out != "" {
-		if err := result.Outcome().Certificate.Save(f.out); err != nil {
+		if err := result.Outcome().Certificate.Save(ctx, f.out); err != nil {
 			return err
 		}
 		r.Certificate = f.out
@@ -182,8 +184,5 @@ func (a *app) certify(cmd *cobra.Command, property, path string, f certifyFlags)
 		}
 		r.Plot = f.plot
 	}
-	if err := a.print(r); err != nil || r.Certified || r.Counterexample != nil {
-		return err
-	}
-	return errUnanswered
+	return nil
 }

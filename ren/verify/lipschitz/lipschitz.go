@@ -3,11 +3,8 @@ package lipschitz
 import (
 	"cmp"
 	"context"
-	"math"
-	"time"
 
 	"github.com/reins/reins/backends"
-	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/verify/internal/attempt"
 	"github.com/reins/reins/ren/verify/internal/given"
 	"github.com/reins/reins/ren/verify/proof"
@@ -35,7 +32,7 @@ type Result struct {
 //
 // Semidefinite programs reach the session only if its backend is demanded, or where
 // the ascent falls short; a nil session means the built-in solver. If ctx ends, the
-// result is the best bound so far, if that can be proved within a moment.
+// result is the best bound so far, if that can be proved within a moment, and else its error.
 func Bound(ctx context.Context, session backends.Session, p *Problem, o Options) (*Result, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
@@ -46,14 +43,7 @@ func Bound(ctx context.Context, session backends.Session, p *Problem, o Options)
 		}
 	}
 	// Passes over the largest matrices outlast a stop, and are then left to finish alone.
-	patience, release := attempt.Outlasting(ctx, 650*time.Millisecond)
-	defer release()
-	r, err := stoppable.Call(patience, func() (*Result, error) { return bound(ctx, session, p, o) })
-	if err != nil && ctx.Err() != nil {
-		stopped := proof.Verdict{Method: string(o.Method), Backend: proof.NoBackend, Reason: "the search was stopped"}
-		return &Result{Bounded: proof.Bounded{Verdict: stopped, Bound: math.NaN(), Sampled: math.NaN()}}, nil
-	}
-	return r, err
+	return attempt.Promptly(ctx, func() (*Result, error) { return bound(ctx, session, p, o) })
 }
 
 func bound(ctx context.Context, session backends.Session, p *Problem, o Options) (*Result, error) {
@@ -107,19 +97,15 @@ func (p *Problem) Prove(ctx context.Context, c *proof.Certificate, threads int) 
 	if err := given.Method(method, Methods()...); err != nil {
 		return "", err
 	}
-	return stoppable.Call(ctx, func() (string, error) {
-		host, release := attempt.Host(ctx, threads)
-		defer release()
-		witnessed, err := p.chainOf(c.Witness, host)
-		if err == nil {
-			err = witnessed.fits(method)
-		}
-		if err == nil {
-			err = witnessed.prove(ctx, method, c.Bound, c.Witness)
-		}
-		if host.Stopped() {
-			return "", ctx.Err()
-		}
-		return p.claim(c.Bound), err
-	})
+	host, release := attempt.Host(ctx, threads)
+	defer release()
+	witnessed, err := p.chainOf(c.Witness, host)
+	if err != nil {
+		return "", err
+	}
+	if err := witnessed.fits(method); err != nil {
+		return "", err
+	}
+	err = witnessed.prove(ctx, method, c.Bound, c.Witness)
+	return p.claim(c.Bound), cmp.Or(ctx.Err(), err)
 }

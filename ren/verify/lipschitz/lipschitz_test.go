@@ -3,6 +3,7 @@ package lipschitz_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -250,7 +251,7 @@ func TestLipschitzCertificatesResistTampering(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "certificate.json")
 	for _, n := range []*network.Network{n, maxMin} {
 		for _, method := range lipschitz.Methods() {
-			if err := lipschitzOf(t, n, lipschitz.Options{Method: method}).Certificate.Save(path); err != nil {
+			if err := lipschitzOf(t, n, lipschitz.Options{Method: method}).Certificate.Save(t.Context(), path); err != nil {
 				t.Fatal(err)
 			}
 			for name, change := range changes {
@@ -300,7 +301,10 @@ func TestLipschitzWhenStopped(t *testing.T) {
 	least := lipschitzOf(t, n, lipschitz.Options{Method: "complete"}).Bound
 	for _, method := range lipschitz.Methods() {
 		r, err := lipschitz.Bound(ctx, nil, &lipschitz.Problem{Network: *n}, lipschitz.Options{Method: method})
-		if err != nil || r.Certified != (method != "complete") || r.Bound < least {
+		if method == "complete" && errors.Is(err, context.Canceled) { // it has no bound until it ends
+			continue
+		}
+		if err != nil || !r.Certified || r.Bound < least {
 			t.Errorf("%s: %+v, %v", method, r, err)
 		}
 	}

@@ -116,7 +116,7 @@ func TestLocalCertificatesResistTampering(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "certificate.json")
 	for _, method := range lipschitz.Methods() {
 		found := boundOf(t, p, lipschitz.Options{Method: method})
-		if err := found.Certificate.Save(path); err != nil {
+		if err := found.Certificate.Save(t.Context(), path); err != nil {
 			t.Fatal(err)
 		}
 		for name, change := range changes {

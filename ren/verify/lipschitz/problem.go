@@ -28,8 +28,8 @@ type Box struct {
 
 // Load reads a network file that names its activations. It also returns the paths
 // of all the files that it read.
-func Load(path string) (*Problem, []string, error) {
-	n, source, err := network.Read(context.Background(), path, network.Options{})
+func Load(ctx context.Context, path string) (*Problem, []string, error) {
+	n, source, err := network.Read(ctx, path, network.Options{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -92,17 +93,27 @@ func (f certificateFile) checksum() (string, error) {
 	return fmt.Sprintf("%x", sha256.Sum256(text)), err
 }
 
-// Save creates or atomically replaces a file with the certificate, as JSON.
-func (c *Certificate) Save(path string) (err error) {
+// Save creates or atomically replaces a file with the certificate, as JSON. A moment
+// after ctx ends it gives up, and leaves the file as it was.
+func (c *Certificate) Save(ctx context.Context, path string) error {
+	later, release := stoppable.Linger(ctx)
+	defer release()
+	return files.Write(path, func(w io.Writer) error { return stoppable.Write(later, w, c.write) })
+}
+
+func (c *Certificate) write(w io.Writer) (err error) {
 	file := certificateFile{Version: format.Version, Property: c.Property, Method: c.Method, Lift: c.Lift, Bound: &c.Bound, Witness: c.Witness}
-	file.Problem, err = json.Marshal(c.Problem)
+	if file.Problem, err = json.Marshal(c.Problem); err != nil {
+		return err
+	}
+	if file.Checksum, err = file.checksum(); err != nil {
+		return err
+	}
+	text, err := files.JSON(file)
 	if err == nil {
-		file.Checksum, err = file.checksum()
+		_, err = w.Write(text)
 	}
-	if err != nil {
-		return files.Named(path, err)
-	}
-	return files.WriteJSON(path, file)
+	return err
 }
 
 // Load reads a certificate without checking it. blank returns an empty problem of

@@ -65,10 +65,10 @@ func (f *Feedback) UnmarshalJSON(text []byte) error {
 // Load reads a file in which the controller and the plant may also be paths, and
 // the controller may also be the keys activation, W and b. It also returns the
 // paths that the file names.
-func Load(path string) (f *Feedback, named []string, err error) {
+func Load(ctx context.Context, path string) (f *Feedback, named []string, err error) {
 	var file feedbackFile
 	if err := files.Decode(path, &file); err != nil {
-		if _, notNetwork := network.Load(path); notNetwork == nil || errors.Is(notNetwork, network.ErrNoActivation) {
+		if _, _, notNetwork := network.Read(ctx, path, network.Options{}); notNetwork == nil || errors.Is(notNetwork, network.ErrNoActivation) {
 			err = errNoPlant(path)
 		}
 		return nil, nil, err
@@ -76,18 +76,18 @@ func Load(path string) (f *Feedback, named []string, err error) {
 	if file.A == nil && file.Plant == nil {
 		return nil, nil, errNoPlant(path)
 	}
-	plantPath, controllerPath := namedPath(path, file.Plant), namedPath(path, file.Controller)
+	plantPath := namedPath(path, file.Plant)
 	f, err = file.feedback()
 	if err == nil {
-		f.Plant, err = inlineOrLoad("plant", file.Plant, plantPath, ren.Load)
+		f.Plant, err = file.plant(plantPath)
 	}
 	if err == nil {
-		f.Controller, named, err = file.controller(controllerPath)
+		f.Controller, named, err = file.controller(ctx, namedPath(path, file.Controller))
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return f, append(named, plantPath, controllerPath), nil
+	return f, append(named, plantPath), nil
 }
 
 type feedbackFile struct {
@@ -99,25 +99,40 @@ type feedbackFile struct {
 	B          []proof.Vector  `json:"b"`
 }
 
-// controller also returns the files that the network was read from.
-func (file *feedbackFile) controller(path string) (n *network.Network, read []string, err error) {
+// plant reads the model at path or, if that is "", any that the file holds.
+func (file *feedbackFile) plant(path string) (m *ren.Model, err error) {
 	switch {
-	case file.Controller != nil && file.W == nil && file.B == nil:
-		n, err = inlineOrLoad("controller", file.Controller, path, func(path string) (*network.Network, error) {
-			n, source, err := network.Read(context.Background(), path, network.Options{Activation: file.Activation})
-			read = source.Files
-			return n, err
-		})
-		switch {
-		case errors.Is(err, network.ErrNoActivation):
-			return nil, nil, fmt.Errorf("%w, so give one as activation", err)
-		case n != nil && path == "" && file.Activation != nil && len(n.Layers) > 1:
-			return nil, nil, errors.New("the controller names its own activations, so leave out activation")
-		}
-		return n, read, err
-	case file.Controller != nil || file.W == nil || file.Activation == nil && len(file.W) > 1:
-		return nil, nil, errors.New("give the network either as controller, or as W with an activation")
+	case path != "":
+		m, err = ren.Load(path)
+	case file.Plant != nil:
+		err = json.Unmarshal(file.Plant, &m)
 	}
+	return m, underKey("plant", err)
+}
+
+// controller is plant for the network. It also returns the files that it read.
+func (file *feedbackFile) controller(ctx context.Context, path string) (n *network.Network, read []string, err error) {
+	switch {
+	case file.Controller == nil && file.W != nil && (file.Activation != nil || len(file.W) == 1):
+		n, err = file.listedController()
+		return n, nil, err
+	case file.Controller == nil || file.W != nil || file.B != nil:
+		return nil, nil, errors.New("give the network either as controller, or as W with an activation")
+	case path == "":
+		err = json.Unmarshal(file.Controller, &n)
+		if err == nil && n != nil && file.Activation != nil && len(n.Layers) > 1 {
+			err = errors.New("it names its own activations, so leave out activation")
+		}
+		return n, nil, underKey("controller", err)
+	}
+	n, source, err := network.Read(ctx, path, network.Options{Activation: file.Activation})
+	if errors.Is(err, network.ErrNoActivation) {
+		err = fmt.Errorf("%w, so give one as activation", err)
+	}
+	return n, source.Files, underKey("controller", err)
+}
+
+func (file *feedbackFile) listedController() (*network.Network, error) {
 	var weights []*mat.Dense
 	var biases [][]float64
 	for _, w := range file.W {
@@ -126,8 +141,7 @@ func (file *feedbackFile) controller(path string) (n *network.Network, read []st
 	for _, b := range file.B {
 		biases = append(biases, b)
 	}
-	n, err = network.New(*cmp.Or(file.Activation, &ren.Activation{}), weights, biases)
-	return n, nil, err
+	return network.New(*cmp.Or(file.Activation, &ren.Activation{}), weights, biases)
 }
 
 func errNoPlant(path string) error {
@@ -144,17 +158,9 @@ func namedPath(path string, value json.RawMessage) string {
 	return filepath.Join(filepath.Dir(path), name)
 }
 
-// inlineOrLoad reads the value of a key: the file at path if there is one, and
-// otherwise the text.
-func inlineOrLoad[T any](key string, text json.RawMessage, path string, load func(string) (*T, error)) (value *T, err error) {
-	switch {
-	case path != "":
-		value, err = load(path)
-	case text != nil:
-		err = json.Unmarshal(text, &value)
-	}
+func underKey(key string, err error) error {
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
+		return fmt.Errorf("%s: %w", key, err)
 	}
-	return value, nil
+	return nil
 }

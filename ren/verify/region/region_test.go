@@ -21,7 +21,7 @@ var plainReLU = ren.Activation{Kind: ren.ReLU}
 
 func pendulum(t *testing.T) *Feedback {
 	t.Helper()
-	f, _, err := Load(prooftest.Example("pendulum.yaml"))
+	f, _, err := Load(t.Context(), prooftest.Example("pendulum.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}

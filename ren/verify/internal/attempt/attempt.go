@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/builtin"
@@ -21,10 +20,6 @@ import (
 	"github.com/reins/reins/ren/internal/stage"
 	"github.com/reins/reins/ren/verify/proof"
 )
-
-// grace is how long after its context ends a search may go on proving the best
-// that it has found.
-const grace = 600 * time.Millisecond
 
 // Attempt is a search in progress.
 type Attempt struct {
@@ -40,7 +35,7 @@ type Attempt struct {
 
 // Begin starts an attempt, on the built-in solver if the session is nil. Call End when done.
 func Begin(ctx context.Context, session backends.Session, settings proof.Settings) *Attempt {
-	proving, stop := Outlasting(ctx, grace)
+	proving, stop := stoppable.Linger(ctx)
 	session, closeSession := builtin.Or(session, settings.Threads)
 	host, closeHost := Host(proving, settings.Threads)
 	a := &Attempt{Host: host, ctx: ctx, proving: proving, settings: settings}
@@ -49,24 +44,14 @@ func Begin(ctx context.Context, session backends.Session, settings proof.Setting
 	return a
 }
 
-// Outlasting returns a context that ends some time after ctx does, or when it is released.
-func Outlasting(ctx context.Context, by time.Duration) (_ context.Context, release func()) {
-	later, stop := context.WithCancel(context.WithoutCancel(ctx))
-	forget := context.AfterFunc(ctx, func() { time.AfterFunc(by, stop) })
-	return later, func() {
-		forget()
-		stop()
-	}
-}
-
 // Promptly returns the results of a search, or the context's error if the search outlasts
-// its grace. It then ends in the background, where it no longer uses its session.
+// its proofs. It then ends in the background, where it no longer uses its session.
 func Promptly[T any](ctx context.Context, search func() (T, error)) (T, error) {
-	patience, release := Outlasting(ctx, grace+100*time.Millisecond)
+	proving, release := stoppable.Linger(ctx)
 	defer release()
-	result, err := stoppable.Call(patience, search)
-	if err != nil && patience.Err() != nil {
-		err = ctx.Err()
+	result, err := stoppable.Soon(proving, func(context.Context) (T, error) { return search() })
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(ctx.Err(), err)
 	}
 	return result, err
 }

@@ -35,7 +35,7 @@ func Recheck(t *testing.T, result proof.Result, err error) {
 		return
 	}
 	path := filepath.Join(t.TempDir(), "certificate.json")
-	saveErr := v.Certificate.Save(path)
+	saveErr := v.Certificate.Save(t.Context(), path)
 	loaded, err := proof.Load(path, func(string) (proof.Problem, error) {
 		return reflect.New(reflect.TypeOf(v.Certificate.Problem).Elem()).Interface().(proof.Problem), nil
 	})
