@@ -166,7 +166,7 @@ func (r *reader) sparseEntries() {
 
 func (r *reader) denseEntries() {
 	if values := denseValues(len(r.c)+1, r.sizes); values > maxDenseValues {
-		r.failf("the dense matrices would hold %.3g numbers, and the limit is %.3g", values, float64(maxDenseValues))
+		r.failf("the dense matrices would hold %.0f numbers, and the limit is %d", values, maxDenseValues)
 	}
 	for matrix := int32(0); int(matrix) <= len(r.c) && r.err == nil; matrix++ {
 		for b := range r.sizes {

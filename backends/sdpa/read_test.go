@@ -106,7 +106,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		strings.Replace(dense, "{-1,0}", "{-2,0}", 1):  "line 5: block 1 of F0 is not symmetric",
 		dense + "1":            "line 8: there are more values",
 		dense[:len(dense)-8]:   "line 7: the file ends",
-		"1\n1\n100000\n1\n1 2": "line 4: the dense matrices would hold 2e+10",
+		"1\n1\n100000\n1\n1 2": "line 4: the dense matrices would hold 20000000000",
 	} {
 		if _, err := ReadDense(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

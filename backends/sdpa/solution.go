@@ -45,7 +45,7 @@ func (pt *point) dot(entries []entry) (total float64) {
 // optimum and the two certificates passes [conic.Check] at the given tolerance.
 func (f *Form) ReadSolution(r io.Reader, tolerance float64) (*conic.Solution, error) {
 	if values := denseValues(1, f.sizes); values > maxSolutionValues {
-		return nil, fmt.Errorf("the matrices of a solution would hold %.3g numbers, and the limit is %.3g", values, float64(maxSolutionValues))
+		return nil, fmt.Errorf("the matrices of a solution would hold %.0f numbers, and the limit is %d", values, maxSolutionValues)
 	}
 	pt := &point{x: make([]float64, len(f.written)), sizes: f.sizes}
 	for _, size := range f.sizes {

@@ -30,7 +30,7 @@ func (f *Form) Write(w io.Writer) error {
 // WriteDense writes the dense format.
 func (f *Form) WriteDense(w io.Writer) error {
 	if values := denseValues(len(f.written)+1, f.sizes); values > maxDenseValues {
-		return fmt.Errorf("a dense SDPA file would hold %.3g numbers, and the limit is %.3g; write .dat-s", values, float64(maxDenseValues))
+		return fmt.Errorf("a dense SDPA file would hold %.0f numbers, and the limit is %d; write .dat-s", values, maxDenseValues)
 	}
 	out := f.header(w)
 	for k := range len(f.written) + 1 {
