@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -53,9 +54,7 @@ func solveNearlyConvex(ctx context.Context, session Session, p *conic.Problem, c
 		return result, nil // a lower cost changes neither infeasible nor unbounded
 	}
 
-	unit := conic.UnitsOf(ctx, &convex).Objective
-	size := max(math.Abs(result.Objective), conic.ObjectiveFloor(unit, unit))
-	allowed := size * conic.Leeway * max(o.Tolerance, conic.DefaultTolerance)
+	size := max(math.Abs(result.Objective), zeroSize(ctx, &convex))
 	pulled := convex.WithoutCost()
 	pulled.P, pulled.Q = convex.P, pull(concavity, size)
 	loss := concaveLoss(concavity, result.X)
@@ -76,10 +75,27 @@ func solveNearlyConvex(ctx context.Context, session Session, p *conic.Problem, c
 		opposite.Q = floats.ScaleTo(make([]float64, len(p.Q)), -1, pulled.Q)
 		pulled = &opposite
 	}
-	if loss > allowed {
-		return nil, fmt.Errorf("%w, which is small but can change the objective by %.2g", conic.ErrNotConvex, loss)
+	const mostInaccuracy = 1e-3
+	doubt := fmt.Errorf("%w, which is small but can change the objective by %.2g", conic.ErrNotConvex, loss)
+	result.Gap = max(result.Gap, loss/size)
+	switch {
+	case loss <= size*conic.Leeway*cmp.Or(o.Tolerance, conic.DefaultTolerance):
+	case loss <= size*mostInaccuracy:
+		result.Status, result.Reason = conic.Inaccurate, doubt.Error()
+	default:
+		return nil, doubt
 	}
 	return result, nil
+}
+
+// zeroSize returns the size that stands in for an optimum near zero: a hundredth of
+// the cost's largest square in the units of the data, and at most 1.
+func zeroSize(ctx context.Context, p *conic.Problem) float64 {
+	units, largest := conic.UnitsOf(ctx, p).X, 0.0
+	for _, e := range p.P.Entries() {
+		largest = max(largest, e.Value*units[e.Row]*units[e.Col])
+	}
+	return min(largest/100, 1)
 }
 
 // pull returns a linear cost with the slope that the concave part has where it

@@ -22,6 +22,7 @@ func TestSlightConcavityIsNoiseOnlyWhereItIsHarmless(t *testing.T) {
 		equalities  int
 		rows        []row
 		optimum     float64
+		inaccurate  bool
 	}{
 		"in a box":             {a: -2e-10, rows: box(5), optimum: 10},
 		"with a linear cost":   {a: -2e-10, slope: 1, rows: box(5), optimum: 5},
@@ -29,7 +30,8 @@ func TestSlightConcavityIsNoiseOnlyWhereItIsHarmless(t *testing.T) {
 		"a zero diagonal":      {b: 1e-9, rows: box(5), optimum: 10},
 		"held by an equality":  {a: -2e-10, slope: 20, equalities: 1, rows: []row{{1, 1, 1}}, optimum: 10},
 		"held by inequalities": {a: -2e-10, rows: []row{yAtLeastOne, {1, -1, 0}, {-1, -1, 0}}, optimum: 10},
-		"in a wide box":        {a: -2e-10, rows: box(1e6), optimum: refused},
+		"in a wider box":       {a: -2e-10, rows: box(3e3), optimum: 10, inaccurate: true},
+		"in a very wide box":   {a: -2e-10, rows: box(1e6), optimum: refused},
 		"free":                 {a: -2e-10, rows: []row{yAtLeastOne}, optimum: refused},
 		"free, and tiny":       {a: -1e-30, rows: []row{yAtLeastOne}, optimum: refused},
 		"free above":           {a: -2e-10, slope: 1, rows: []row{yAtLeastOne, {-1, 0, 0}}, optimum: refused},
@@ -62,7 +64,7 @@ func TestSlightConcavityIsNoiseOnlyWhereItIsHarmless(t *testing.T) {
 					}
 				case err != nil:
 					t.Error(err)
-				case result.Status != conic.Optimal || math.Abs(result.Objective/size-c.optimum) > 1e-5:
+				case !result.Status.Answered() || (result.Status == conic.Inaccurate) != c.inaccurate || math.Abs(result.Objective/size-c.optimum) > 1e-5:
 					t.Errorf("got %s, %v (%s)", result.Status, result.Objective/size, result.Reason)
 				}
 			})
