@@ -11,7 +11,6 @@ import (
 	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/verify/attention"
 	"github.com/reins/reins/ren/verify/incremental"
-	"github.com/reins/reins/ren/verify/internal/attempt"
 	"github.com/reins/reins/ren/verify/proof"
 	"github.com/reins/reins/ren/verify/region"
 	"github.com/reins/reins/ren/verify/stability"
@@ -102,7 +101,7 @@ func Certify(ctx context.Context, session backends.Session, property string, pro
 	if _, lifts := problem.(*Loop); o.Lift > 1 && !lifts {
 		return nil, errors.New("a lift applies only to gain, rate and margin")
 	}
-	return attempt.Promptly(ctx, func() (proof.Result, error) { return p.certify(ctx, session, problem, o) })
+	return stoppable.Soon(ctx, func(context.Context) (proof.Result, error) { return p.certify(ctx, session, problem, o) })
 }
 
 // LoadCertificate reads a certificate of any property, without checking it. The

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/reins/reins/backends"
+	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/verify/internal/attempt"
 	"github.com/reins/reins/ren/verify/internal/given"
 	"github.com/reins/reins/ren/verify/proof"
@@ -43,7 +44,7 @@ func Bound(ctx context.Context, session backends.Session, p *Problem, o Options)
 		}
 	}
 	// Passes over the largest matrices outlast a stop, and are then left to finish alone.
-	return attempt.Promptly(ctx, func() (*Result, error) { return bound(ctx, session, p, o) })
+	return stoppable.Soon(ctx, func(context.Context) (*Result, error) { return bound(ctx, session, p, o) })
 }
 
 func bound(ctx context.Context, session backends.Session, p *Problem, o Options) (*Result, error) {

@@ -22,7 +22,11 @@ const (
 // returns the gain too: no multipliers prove less.
 func (c chain) penalty(ctx context.Context, log io.Writer, byLayer bool) (best candidate, floor float64) {
 	// Optimal points have had a rank of about 2·neurons^¼.
-	a := c.newAscent(8*int(math.Ceil(math.Pow(float64(c.neurons()), 0.25)/3)), byLayer)
+	rank := 8 * int(math.Ceil(math.Pow(float64(c.neurons()), 0.25)/3))
+	if c.shallow() { // every signal is then a combination of the inputs and outputs
+		rank = min(rank, c.inputs()+c.output().w.Rows)
+	}
+	a := c.newAscent(rank, byLayer)
 	weights := 0
 	for _, l := range c.layers {
 		weights += l.w.Rows * (l.w.Cols + 20)

@@ -94,6 +94,7 @@ type feedbackFile struct {
 	stored
 	Plant      json.RawMessage `json:"plant"`
 	Controller json.RawMessage `json:"controller"`
+	Output     string          `json:"output"` // of an ONNX controller
 	Activation *ren.Activation `json:"activation"`
 	W          []proof.Matrix  `json:"W"`
 	B          []proof.Vector  `json:"b"`
@@ -113,6 +114,8 @@ func (file *feedbackFile) plant(path string) (m *ren.Model, err error) {
 // controller is plant for the network. It also returns the files that it read.
 func (file *feedbackFile) controller(ctx context.Context, path string) (n *network.Network, read []string, err error) {
 	switch {
+	case file.Output != "" && path == "":
+		return nil, nil, errors.New("output applies only to a controller in an ONNX file")
 	case file.Controller == nil && file.W != nil && (file.Activation != nil || len(file.W) == 1):
 		n, err = file.listedController()
 		return n, nil, err
@@ -125,9 +128,12 @@ func (file *feedbackFile) controller(ctx context.Context, path string) (n *netwo
 		}
 		return n, nil, underKey("controller", err)
 	}
-	n, source, err := network.Read(ctx, path, network.Options{Activation: file.Activation})
-	if errors.Is(err, network.ErrNoActivation) {
+	n, source, err := network.Read(ctx, path, network.Options{Activation: file.Activation, Output: file.Output})
+	switch {
+	case errors.Is(err, network.ErrNoActivation):
 		err = fmt.Errorf("%w, so give one as activation", err)
+	case len(source.Outputs) > 1 && file.Output == "":
+		err = fmt.Errorf("it has the outputs %q, so name the action as output", source.Outputs)
 	}
 	return n, source.Files, underKey("controller", err)
 }

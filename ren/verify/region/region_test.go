@@ -3,12 +3,14 @@ package region
 import (
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/reins/reins/internal/files"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/network"
@@ -143,6 +145,31 @@ func TestALinearLawWithANeuralCorrection(t *testing.T) {
 	requireAttraction(t, r.Ellipsoid, func(*rand.Rand) func([]float64) []float64 {
 		return func(x []float64) []float64 { return swing(x, torque(f, x)) }
 	})
+}
+
+func TestTheActionOfAnActorCriticMustBeNamed(t *testing.T) {
+	policy, _ := filepath.Abs("../../network/testdata/exports/ppo_script.onnx")
+	path := filepath.Join(t.TempDir(), "loop.json")
+	load := func(output string) (*Feedback, error) {
+		if err := files.WriteJSON(path, map[string]any{"A": 1, "Bu": 1, "controller": policy, "output": output}); err != nil {
+			t.Fatal(err)
+		}
+		f, _, err := Load(t.Context(), path)
+		return f, err
+	}
+	if _, err := load(""); err == nil || !strings.Contains(err.Error(), "name the action") {
+		t.Errorf("with no output: %v", err)
+	}
+	want, source, err := network.Read(t.Context(), policy, network.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	x := []float64{1, 2, 3}
+	for k, output := range source.Outputs[:2] {
+		if f, err := load(output); err != nil || floats.Equal(f.Controller.Apply(x), want.Apply(x)) != (k == 0) {
+			t.Errorf("output %d was not the one read: %v", k+1, err)
+		}
+	}
 }
 
 func TestNoEquilibriumIsNotCertified(t *testing.T) {

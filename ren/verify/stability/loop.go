@@ -109,6 +109,9 @@ func fits(class Class, e effort, m, nx, ports int) bool {
 func (l *Loop) class(method Class, steps int, byDefault effort) (Class, error) {
 	nx, m, nd, ne := l.dims()
 	m /= l.Activation.Block()
+	if max(m, nd, ne) > maxLifted {
+		return "", fmt.Errorf("the loop has %d neurons, %d inputs and %d outputs, and the limit on each is %d", m, nd, ne, maxLifted)
+	}
 	if most := maxLifted / max(m, nd, ne); steps < 1 || steps > most {
 		return "", fmt.Errorf("the lift is %d, but at most %d keeps the neurons, inputs and outputs within the limit of %d", steps, most, maxLifted)
 	}

@@ -44,18 +44,6 @@ func Begin(ctx context.Context, session backends.Session, settings proof.Setting
 	return a
 }
 
-// Promptly returns the results of a search, or the context's error if the search outlasts
-// its proofs. It then ends in the background, where it no longer uses its session.
-func Promptly[T any](ctx context.Context, search func() (T, error)) (T, error) {
-	proving, release := stoppable.Linger(ctx)
-	defer release()
-	result, err := stoppable.Soon(proving, func(context.Context) (T, error) { return search() })
-	if errors.Is(err, context.Canceled) {
-		err = cmp.Or(ctx.Err(), err)
-	}
-	return result, err
-}
-
 // Host returns a runner with workers of its own, which stops when ctx ends.
 func Host(ctx context.Context, threads int) (host dense.Runner, release func()) {
 	team := parallel.NewTeam(threads)
