@@ -56,7 +56,7 @@ func SquareRoot(lower *Columns) (Columns, error) {
 	})
 	root := NewColumns(n, rank, entries)
 	if !isRoot(&root, &unit) {
-		return denseRoot(lower)
+		return DenseRoot(lower)
 	}
 	for k, i := range root.Index {
 		root.Value[k] *= math.Sqrt(diagonal[i])
@@ -79,15 +79,19 @@ func isRoot(root, lower *Columns) bool {
 	return dense.MaxNorm(difference) <= allowedError
 }
 
-// denseRoot is [SquareRoot] with pivoting, on each group of coupled variables.
-func denseRoot(lower *Columns) (Columns, error) {
+// DenseRoot is [SquareRoot] by a dense factorization with pivoting, of each group
+// of coupled variables.
+func DenseRoot(lower *Columns) (Columns, error) {
+	if !IsConvex(lower) {
+		return Columns{}, ErrNotConvex
+	}
 	var entries []Entry
 	columns := int32(0)
 	place := make([]int, lower.Cols())
 	for _, members := range coupled(lower) {
 		n := len(members)
 		if n > maxCoupled {
-			return Columns{}, fmt.Errorf("a singular quadratic form couples %d variables, and the limit is %d", n, maxCoupled)
+			return Columns{}, fmt.Errorf("it couples %d variables, and the limit is %d", n, maxCoupled)
 		}
 		for k, j := range members {
 			place[j] = k

@@ -164,3 +164,12 @@ func TestSpoiledMapsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// The first version wrote this map. Its solution fits only the same root of the cost.
+func TestStoredQuadraticSampleOpens(t *testing.T) {
+	p, err := Load(t.Context(), "testdata/coupled.dat-s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	formattest.Expect(t, Import{"testdata/coupled.sol"}, p, formattest.Optimal(-113.0/26))
+}

@@ -18,7 +18,8 @@ func linearCost(p *conic.Problem) (*conic.Problem, error) {
 	if len(p.P.Value) == 0 {
 		return p, nil
 	}
-	factor, err := conic.SquareRoot(&p.P)
+	// A solution of an earlier export is read against this very root.
+	factor, err := conic.DenseRoot(&p.P)
 	if err != nil {
 		return nil, fmt.Errorf("SDPA needs the square root of the cost, so write MPS: %w", err)
 	}
