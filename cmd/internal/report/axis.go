@@ -56,14 +56,6 @@ func (a *axis) pad(margin float64) {
 	a.low, a.high = a.low-extra, a.high+extra
 }
 
-// unitsPerPixel and stretch let two axes share a scale.
-func (a *axis) unitsPerPixel() float64 { return (a.high - a.low) / math.Abs(a.to-a.from) }
-
-func (a *axis) stretch(unitsPerPixel float64) {
-	middle, half := (a.low+a.high)/2, unitsPerPixel*math.Abs(a.to-a.from)/2
-	a.low, a.high = middle-half, middle+half
-}
-
 func (a *axis) place(coordinate float64) float64 {
 	return a.from + (coordinate-a.low)/(a.high-a.low)*(a.to-a.from)
 }

@@ -34,7 +34,6 @@ var palette = [...]string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
 type Plot struct {
 	Title, XLabel, YLabel string
 	LogX, LogY            bool
-	EqualScales           bool // a unit is as long on both axes
 	// XNames, if any, label the linear axis at 0, 1, 2, … in place of numbers.
 	XNames []string
 	Series []Series
@@ -140,16 +139,8 @@ func (c *canvas) drawAxes(top float64) float64 {
 	if c.width > halfWidth {
 		height *= 1.25
 	}
-	if c.EqualScales {
-		height *= 1.5
-	}
 	c.y.from, c.y.to = top+height, top
 	c.x.from, c.x.to = max(58, 38+widestLabel(c.y.ticks(yTicks))), c.width-22
-	if c.EqualScales {
-		scale := max(c.x.unitsPerPixel(), c.y.unitsPerPixel())
-		c.x.stretch(scale)
-		c.y.stretch(scale)
-	}
 	length := c.x.to - c.x.from
 
 	var grid []point

@@ -66,9 +66,9 @@ func TestAnyDataStaysInsideThePlot(t *testing.T) {
 		return values
 	}
 	for range 3000 {
-		plot := Plot{LogX: random.IntN(3) == 0, LogY: random.IntN(3) == 0, EqualScales: random.IntN(4) == 0}
+		plot := Plot{LogX: random.IntN(3) == 0, LogY: random.IntN(3) == 0}
 		for range random.IntN(3) {
-			plot.Series = append(plot.Series, Series{Name: "s", Style: Style(random.IntN(7)), X: draw(), Y: draw(), Upper: draw()})
+			plot.Series = append(plot.Series, Series{Name: "s", Style: Style(random.IntN(int(Levels) + 1)), X: draw(), Y: draw()})
 		}
 		svg := plot.svg(halfWidth)
 		texts(t, svg)

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // Style is a way to draw a series.
@@ -16,7 +14,6 @@ const (
 	Steps            // each value is held until the next X; a last X beyond Y ends the last step
 	Points           // markers only
 	LinePoints       // a line with markers
-	Band             // shaded between Y and Upper
 	Region           // a closed, shaded curve
 	Levels           // a horizontal line across the plot at each Y, as for limits
 )
@@ -27,14 +24,13 @@ type Series struct {
 	Name   string
 	Style  Style
 	X, Y   []float64 // a nil X is 0, 1, 2, …
-	Upper  []float64 // of a Band
 	Dashed bool
 	Thin   bool // for the many trajectories behind a main curve
 }
 
-// each visits the points (X[i], y[i]).
-func (s *Series) each(y []float64, visit func(i int, x, y float64)) {
-	n := len(y)
+// each visits the points (X[i], Y[i]).
+func (s *Series) each(visit func(x, y float64)) {
+	n := len(s.Y)
 	if s.Style == Steps && n > 0 {
 		n++
 	}
@@ -46,7 +42,7 @@ func (s *Series) each(y []float64, visit func(i int, x, y float64)) {
 		if s.X != nil {
 			x = s.X[i]
 		}
-		visit(i, x, y[min(i, len(y)-1)])
+		visit(x, s.Y[min(i, len(s.Y)-1)])
 	}
 }
 
@@ -58,22 +54,20 @@ func (s *Series) extend(xAxis, yAxis *axis) {
 		}
 		return
 	}
-	for _, values := range [][]float64{s.Y, s.Upper} {
-		s.each(values, func(_ int, x, y float64) {
-			if !math.IsNaN(xAxis.coordinate(x) + yAxis.coordinate(y)) {
-				xAxis.include(x)
-				yAxis.include(y)
-			}
-		})
-	}
+	s.each(func(x, y float64) {
+		if !math.IsNaN(xAxis.coordinate(x) + yAxis.coordinate(y)) {
+			xAxis.include(x)
+			yAxis.include(y)
+		}
+	})
 }
 
-// points returns the pixels of (X, y), where other, if not nil, can be shown too.
-func (s *Series) points(xAxis, yAxis *axis, y, other []float64) []point {
-	points, piece := make([]point, 0, len(y)+1), 0
-	s.each(y, func(i int, x, y float64) {
+// points returns the pixels of those points that can be shown.
+func (s *Series) points(xAxis, yAxis *axis) []point {
+	points, piece := make([]point, 0, len(s.Y)+1), 0
+	s.each(func(x, y float64) {
 		p := point{xAxis.pixel(x), yAxis.pixel(y), piece}
-		if math.IsNaN(p.x+p.y) || s.Style == Band && (i >= len(other) || math.IsNaN(yAxis.pixel(other[i]))) {
+		if math.IsNaN(p.x + p.y) {
 			piece++
 			return
 		}
@@ -94,18 +88,12 @@ func (s *Series) outline(xAxis, yAxis *axis) []point {
 			}
 		}
 		return ends
-	case Band:
-		upper := thin(s.points(xAxis, yAxis, s.Upper, s.Y))
-		slices.Reverse(upper)
-		around := append(thin(s.points(xAxis, yAxis, s.Y, s.Upper)), upper...)
-		slices.SortStableFunc(around, func(p, q point) int { return cmp.Compare(p.piece, q.piece) })
-		return around
 	case Points:
-		return s.points(xAxis, yAxis, s.Y, nil)
+		return s.points(xAxis, yAxis)
 	case Steps:
-		return thin(staircase(s.points(xAxis, yAxis, s.Y, nil)))
+		return thin(staircase(s.points(xAxis, yAxis)))
 	}
-	return thin(s.points(xAxis, yAxis, s.Y, nil))
+	return thin(s.points(xAxis, yAxis))
 }
 
 // draw returns the SVG of an outline in the series' style.
@@ -119,8 +107,6 @@ func (s *Series) draw(outline []point, colour string) string {
 	}
 	stroke := fmt.Sprintf(`stroke="%s" stroke-width="%g"%s`, colour, width, dashes)
 	switch s.Style {
-	case Band:
-		return fmt.Sprintf(`<path d="%s" fill="%s" fill-opacity=".22"/>`, pathData(outline, true), colour)
 	case Region:
 		return fmt.Sprintf(`<path d="%s" fill="%s" fill-opacity=".13" %s/>`, pathData(outline, true), colour, stroke)
 	case Points:
@@ -144,7 +130,7 @@ func markers(points []point, colour string) string {
 // sample returns the series' mark in a legend, centred on (x, y).
 func (s *Series) sample(x, y float64, colour string) string {
 	switch s.Style {
-	case Band, Region:
+	case Region:
 		return s.draw([]point{{x - 9, y - 5, 0}, {x + 9, y - 5, 0}, {x + 9, y + 5, 0}, {x - 9, y + 5, 0}}, colour)
 	case Points:
 		return markers([]point{{x, y, 0}}, colour)
