@@ -8,10 +8,9 @@ import (
 
 // Limits of the fit. Sizes are in bits, as logarithms to base 2.
 const (
-	settledChange = 0.5 // a change this small is not worth a step
-	fitSteps      = 4   // of conjugate gradients, in one round
-	fitRounds     = 4   // of reweighting
-	widestUnit    = 300 // so that products of three units stay finite
+	leastSteps, mostSteps = 4, 60 // of conjugate gradients, in one round
+	fitRounds             = 3     // of reweighting
+	widestUnit            = 300   // so that products of three units stay finite
 )
 
 // A datum is a number of the problem, and the unknown factors that scale it.
@@ -121,13 +120,14 @@ func (d *datum) distinct() (a, b, c int32) {
 //
 // Rescaling the problem shifts the start by just that scaling, and every later
 // step sees only misfits. So the scaled data do not depend on the original
-// units, however early the iteration ends. The one exception is data with
-// outliers, which make any start doubtful: if they look scaled as written, that is kept.
+// units, however early the iteration ends. The one exception is coefficients
+// with outliers, which make any start doubtful: if they look scaled as written, that is kept.
 type unitFit struct {
 	on          dense.Runner // ends the fit when it stops
 	data        []datum
 	factors     []float64 // in bits; factor 0 stays zero
 	start, uses []int32   // see index
+	steps       int       // of conjugate gradients, in one round
 	even        bool      // see [Units]
 }
 
@@ -137,17 +137,20 @@ func (f *unitFit) add(value float64, a, b, c int32, role role) {
 	}
 }
 
-func (f *unitFit) run(count int, variables []int32) {
+func (f *unitFit) run(count int) {
 	f.factors = make([]float64, count)
 	f.even = f.evenAsWritten()
-	f.chooseStart()
-	f.releaseFromBounds(variables)
-	work, rounds := dense.New(4, count), fitRounds
+	work := dense.New(4, count)
+	if asWritten := f.chooseStart(); !asWritten {
+		f.linearize(work.Row(0), work.Row(1), true)
+		f.descend(work)
+	}
+	rounds := fitRounds
 	if f.even {
-		rounds = 2
+		rounds = 1
 	}
 	for round := 0; round < rounds && !f.on.Stopped(); round++ {
-		changed := f.linearize(work.Row(0), work.Row(1))
+		changed := f.linearize(work.Row(0), work.Row(1), false)
 		if !changed || !f.descend(work) {
 			return
 		}
@@ -156,13 +159,22 @@ func (f *unitFit) run(count int, variables []int32) {
 
 // linearize weighs the data, and sets the residual of the normal equations and
 // the inverse of their diagonal. It reports whether any weight changed much.
-func (f *unitFit) linearize(residual, inverse []float64) (changed bool) {
+//
+// A start that went astray makes ordinary coefficients look like outliers. So a plain
+// round believes every coefficient, and gives the other data next to no say.
+func (f *unitFit) linearize(residual, inverse []float64, plain bool) (changed bool) {
+	const leastSay = 1e-3
 	clear(residual)
 	clear(inverse)
 	for k := range f.data {
 		d := &f.data[k]
 		misfit := float64(d.bits) + d.shift(f.factors)
 		weight := d.weigh(misfit)
+		if plain && d.role == coefficient {
+			weight = float64(d.trust)
+		} else if plain && d.role != coneShape {
+			weight *= leastSay
+		}
 		if math.Abs(weight-float64(d.weight)) > weight/2 {
 			changed = true
 		}
@@ -187,14 +199,15 @@ func (f *unitFit) linearize(residual, inverse []float64) (changed bool) {
 // squares of the misfits. It reports whether a factor moved by a bit or more.
 func (f *unitFit) descend(work dense.Matrix) (moved bool) {
 	residual, inverse, direction, image := work.Row(0), work.Row(1), work.Row(2), work.Row(3)
+	settled := 8 / float64(f.steps*f.steps) // a change this small is not worth a step
 	travelled, last := 0.0, math.Inf(1)
-	for range fitSteps {
+	for range f.steps {
 		energy := 0.0
 		for i, r := range residual {
 			image[i] = r * inverse[i]
 			energy += r * image[i]
 		}
-		if dense.MaxNorm(image) < settledChange || f.on.Stopped() {
+		if dense.MaxNorm(image) < settled || f.on.Stopped() {
 			break
 		}
 		dense.Combine2(direction, 1, image, energy/last, direction)

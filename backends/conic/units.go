@@ -2,6 +2,7 @@ package conic
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reins/reins/internal/dense"
 )
@@ -40,7 +41,7 @@ func unitsOf(on dense.Runner, p *Problem) *Units {
 		return factors
 	}
 	columns, rows := take(len(p.Q)), take(len(p.B))
-	fit := unitFit{on: on, data: make([]datum, 0, p.numbers())}
+	fit := unitFit{on: on, steps: p.fitSteps(), data: make([]datum, 0, p.numbers())}
 	for cone := range p.Cones.each() {
 		own := rows[cone.from:cone.to]
 		if cone.kind == power {
@@ -70,7 +71,7 @@ func unitsOf(on dense.Runner, p *Problem) *Units {
 		return indices
 	}
 	lmis, psd := addBlocks(p.LMIs, columns, 0), addBlocks(p.PSD, rows, costFactor)
-	fit.run(int(count), columns)
+	fit.run(int(count))
 
 	cost, powerStart := fit.factors[costFactor], p.Cones.PowerStart()
 	units := &Units{Even: fit.even, Objective: fromBits(-cost), X: fit.sizes(columns, 1, 0), Rows: fit.sizes(rows, -1, 0)}
@@ -94,6 +95,16 @@ func roleOf(value float64, nonnegative bool) role {
 		return capacity
 	}
 	return demand
+}
+
+// fitSteps gives the fit a step for each term in a row of the blocks. Dense blocks tie
+// many units together, and any solver spends far more on them than the fit does.
+func (p *Problem) fitSteps() int {
+	terms, rows := 0, 1+len(p.B)
+	for _, b := range slices.Concat(p.LMIs, p.PSD) {
+		terms, rows = terms+len(b.Terms), rows+b.Order
+	}
+	return min(max(terms/rows, leastSteps), mostSteps)
 }
 
 // numbers bounds how many data p gives the fit.

@@ -5,26 +5,29 @@ import (
 	"slices"
 )
 
-// chooseStart sets the first factors. Bounds are the best guide to the variables,
-// unless some are tiny stand-ins for zero, which tear the coefficients apart.
-func (f *unitFit) chooseStart() {
+// chooseStart sets the first factors, and reports whether they are the written units.
+// Bounds are the best guide to the variables, unless some are stand-ins for zero or
+// infinity, which tear the coefficients apart. So does noise among the coefficients,
+// and only the written units can tell that from the rest.
+func (f *unitFit) chooseStart() (asWritten bool) {
 	pending := f.index()
 	f.propagate(slices.Clone(pending), true)
-	outliers, torn := f.outliers()
-	doubtful := float64(outliers) > 0.03*float64(len(f.data))
-	if torn > 0 && (!f.even || !doubtful) {
-		fromBounds := f.factors
-		f.factors = make([]float64, len(fromBounds))
-		f.propagate(pending, false)
-		if _, stillTorn := f.outliers(); stillTorn < torn {
-			torn = stillTorn
-		} else {
-			f.factors = fromBounds
-		}
+	torn := f.torn()
+	if torn == 0 {
+		return false
 	}
-	if f.even && (doubtful || torn > 0 || f.fitsAsWritten()) {
+	fromBounds := f.factors
+	f.factors = make([]float64, len(fromBounds))
+	f.propagate(pending, false)
+	stillTorn := f.torn()
+	if stillTorn > 0 && f.even {
 		clear(f.factors)
+		return true
 	}
+	if stillTorn >= torn {
+		f.factors = fromBounds
+	}
+	return false
 }
 
 // propagate sets each factor in turn from the data in which it
@@ -81,45 +84,6 @@ func (f *unitFit) resettle(row int32) {
 }
 
 func (f *unitFit) dataOf(factor int32) []int32 { return f.uses[f.start[factor]:f.start[factor+1]] }
-
-// releaseFromBounds raises the unit of each variable that is faint everywhere
-// but in its own bounds. A bound such as x ≥ 1e-12 does not keep it small, and
-// with that unit the check would overlook what the variable could gain.
-func (f *unitFit) releaseFromBounds(variables []int32) {
-	const faint = -8
-	for _, variable := range variables {
-		top, power, bounded := math.Inf(-1), 1.0, false
-		for _, k := range f.dataOf(variable) {
-			d := &f.data[k]
-			if f.isBound(d) {
-				bounded = true
-				continue
-			}
-			misfit := float64(d.bits) + d.shift(f.factors)
-			if misfit > top {
-				top, power = misfit, d.power(variable)
-			}
-			if top > faint {
-				break
-			}
-		}
-		if !bounded || top > faint || math.IsInf(top, -1) {
-			continue
-		}
-		f.factors[variable] -= top / power
-		for _, k := range f.dataOf(variable) {
-			if d := &f.data[k]; f.isBound(d) {
-				f.resettle(d.a)
-			}
-		}
-	}
-}
-
-// isBound reports whether d is the only coefficient in a row that has a constant.
-func (f *unitFit) isBound(d *datum) bool {
-	row := f.dataOf(d.a)
-	return d.role == coefficient && len(row) == 2 && f.data[row[0]].role != coefficient
-}
 
 func (f *unitFit) propose(d *datum, factor int32, weak bool) proposal {
 	return proposal{float64(d.bits) + d.shift(f.factors), d.power(factor), d.role, weak}
@@ -210,33 +174,17 @@ func (q *readyQueue) pop() int32 {
 	return 0
 }
 
-// outliers counts the data that the factors leave far from 1. It also measures how
-// torn the coefficients and prices are, by the squares of their misfits beyond that.
-func (f *unitFit) outliers() (count int, torn float64) {
-	const far = 10
+// torn measures how far from 1 the factors leave the coefficients and prices, by the
+// squares of their misfits beyond the ordinary.
+func (f *unitFit) torn() (sum float64) {
+	const ordinary = 10
 	for k := range f.data {
-		d := &f.data[k]
-		if excess := math.Abs(float64(d.bits)+d.shift(f.factors)) - far; excess > 0 {
-			count++
-			if d.role == coefficient || d.role == price {
-				torn += excess * excess
-			}
+		if d := &f.data[k]; d.role == coefficient || d.role == price {
+			excess := max(math.Abs(float64(d.bits)+d.shift(f.factors))-ordinary, 0)
+			sum += excess * excess
 		}
 	}
-	return count, torn
-}
-
-// fitsAsWritten reports whether the written units suit the constraints much better than
-// the factors. Setting factors in turn goes astray where many are tied, as in a matrix of moments.
-func (f *unitFit) fitsAsWritten() bool {
-	var written, fitted float64
-	for k := range f.data {
-		if d := &f.data[k]; d.role == coefficient || d.role == demand {
-			written += math.Abs(float64(d.bits))
-			fitted += math.Abs(float64(d.bits) + d.shift(f.factors))
-		}
-	}
-	return 2*written < fitted
+	return sum
 }
 
 // evenAsWritten reports whether nearly every row and column has a largest

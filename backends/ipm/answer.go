@@ -80,6 +80,7 @@ func (s *solver) checkPoint() *conic.Solution {
 	solution := s.postsolve(s.bestPoint(), conic.Optimal)
 	report := s.checker.Check(solution, s.tolerance)
 	if report.Status == conic.Optimal {
+		s.passed = s.best.progress
 		return solution
 	}
 	s.best.checked, s.best.checkError = s.best.iteration, report.WorstError()

@@ -7,7 +7,9 @@
 // Blocks are split into connected parts, and parts of order 1 become rows. Dense
 // matrices of rank up to 6 are factored again. The problem is divided by its
 // [conic.Units], unless it has blocks and is even as written, and Ruiz's method
-// then equilibrates its variables, rows and blocks.
+// then equilibrates its variables, rows and blocks. Those units are a guess. A run
+// that stalls, or ends without the digits of a small optimum, is followed by one in
+// the units that its best point shows.
 //
 // # The embedding
 //

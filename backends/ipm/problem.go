@@ -80,7 +80,14 @@ func presolve(source *conic.Problem, units *conic.Units, how approach) *problem 
 	}
 	// A model's own units tend to suit blocks and quadratic costs better than fitted ones, unless they are uneven.
 	suited := units.Even && (len(p.blocks) > 0 || p.quadratic)
-	p.equilibrate(suited != how.otherUnits)
+	switch {
+	case how.pointUnits != nil:
+		p.equilibrate(false, 0)
+	case suited != how.otherUnits:
+		p.equilibrate(true, writtenPasses)
+	default:
+		p.equilibrate(false, fittedPasses)
+	}
 	for _, b := range p.blocks {
 		factorDenseMatrices(&b.Block)
 	}

@@ -46,21 +46,22 @@ func (p progress) refutes(earlier progress) bool {
 }
 
 // finestObjective returns the size down to which the solver seeks an optimum to
-// the full relative tolerance, although the check would take it for zero.
-func (s *solver) finestObjective(floor float64, nonzero bool) float64 {
+// the full relative tolerance, although the check would take it for zero. An
+// optimum that is plainly not zero is sought down to the rounding of its terms.
+func (s *solver) finestObjective(floor, terms float64, nonzero bool) float64 {
 	const tinyIteration = 2e4 // nanoseconds
 	share := 1e-4             // of the objective's unit
 	switch {
 	case !s.p.priced:
 		return floor
+	case nonzero && (len(s.p.blocks) == 0 || s.iterationCost < tinyIteration):
+		share = 0
 	case s.iterationCost < tinyIteration:
 		share = 1e-12
 	case s.source.Class() == conic.LP: // its last iterations gain many digits each
 		share = 1e-8
-	case nonzero && len(s.p.blocks) == 0:
-		share = 1e-8
 	}
-	return min(floor, max(share*s.yardsticks.objective, 1e-7*math.Abs(s.source.Constant)))
+	return min(floor, max(share*s.yardsticks.objective, 1e-7*(terms+math.Abs(s.source.Constant))))
 }
 
 func (s *solver) assess() progress {
@@ -75,13 +76,14 @@ func (s *solver) assess() progress {
 	gap := max(math.Abs(now.objective.primal-now.objective.dual), units*(at.complementarity/at.tau-at.kappa)/at.tau)
 	size := min(math.Abs(now.objective.primal), math.Abs(now.objective.dual))
 	now.floor = s.yardsticks.objective / 100
+	terms := units * (at.costTerms(p.q)/at.tau + quadratic)
 	if p.priced {
-		now.floor = conic.ObjectiveFloor(s.yardsticks.objective, units*(at.costTerms(p.q)/at.tau+quadratic))
+		now.floor = conic.ObjectiveFloor(s.yardsticks.objective, terms)
 	}
 	now.gap = gap / max(now.floor, size)
 	disturbance := at.disturbance()
 	now.doubt = max(gap, units*disturbance/(at.tau*at.tau))
-	now.digits = now.doubt / max(s.finestObjective(now.floor, size > 10*now.doubt), size)
+	now.digits = now.doubt / max(s.finestObjective(now.floor, terms, size > 10*now.doubt), size)
 
 	residual := s.yardsticks.update(at)
 	now.residual.primal = max(residual.primal, at.blockResidual.primal/at.tau)

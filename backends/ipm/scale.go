@@ -25,16 +25,15 @@ type scaling struct {
 // equilibrate scales the coefficients towards a largest entry of 1 in every
 // row and column (Ruiz's method), and the solution towards a norm of 1. The
 // method is invariant under all this but for its start and its regularisation.
-func (p *problem) equilibrate(asWritten bool) {
+func (p *problem) equilibrate(asWritten bool, passes int) {
 	size := len(p.q) + len(p.b)
 	p.scale = scaling{w: filled(size, 1), primal: 1, dual: 1}
 	for _, b := range p.blocks {
 		b.scale = filled(b.Order, 1)
 		b.applyCongruence(b.scale)
 	}
-	norms, passes := make([]float64, size), writtenPasses
+	norms := make([]float64, size)
 	if !asWritten {
-		passes = fittedPasses
 		p.divideByUnits()
 	}
 	for range passes {

@@ -1,6 +1,7 @@
 package ipm
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -36,6 +37,7 @@ type solver struct {
 	best            record
 	accepted        *conic.Solution // a point that passed the check, while the run seeks more digits
 	acceptedAt      int
+	passed          progress // of the last point that passed the check
 	iterations      int
 }
 
@@ -43,6 +45,7 @@ type solver struct {
 // iterations need if it fits in memory.
 func (s *solver) setUp(ctx context.Context, how approach) error {
 	kept := s.kept
+	s.units = cmp.Or(how.pointUnits, s.units)
 	if !how.otherUnits {
 		s.substitution, s.source, s.units = substitute(s.source, s.units)
 	}

@@ -44,8 +44,8 @@ func substitute(p *conic.Problem, units *conic.Units) (*substitution, *conic.Pro
 	return s, s.reduce(), &conic.Units{Even: units.Even, Objective: units.Objective, X: keep(units.X, s.columns), Rows: keep(units.Rows, s.rows)}
 }
 
-// choosePivots takes, for each equality, a variable that is in no other and has
-// no curvature, if its coefficient is not small and A gains no entries.
+// choosePivots takes, for each equality, a variable that is in no other and not in
+// the objective, if its coefficient is not small and A gains no entries.
 func (s *substitution) choosePivots(units *conic.Units) {
 	const leastPivot = 0.01 // of the largest term of its row
 	p := s.original
@@ -65,7 +65,7 @@ func (s *substitution) choosePivots(units *conic.Units) {
 	length := func(j int32) int32 { return p.A.Start[j+1] - p.A.Start[j] }
 	for j, unit := range units.X {
 		rows, values := p.A.Column(j)
-		if curved[j] || len(rows) == 0 || int(rows[0]) >= p.Cones.Zero || len(rows) > 1 && int(rows[1]) < p.Cones.Zero {
+		if curved[j] || p.Q[j] != 0 || len(rows) == 0 || int(rows[0]) >= p.Cones.Zero || len(rows) > 1 && int(rows[1]) < p.Cones.Zero {
 			continue
 		}
 		e, width := pivotEntry{rows[0], int32(j), values[0]}, counts[rows[0]]

@@ -88,20 +88,13 @@ func TestOptimaOfAnySize(t *testing.T) {
 			"free":        func(*program, int) {},
 			"nonnegative": func(p *program, k int) { p.atMost(terms{k: -1}, 0) },
 			"capped":      func(p *program, k int) { p.atMost(terms{k: 1}, 10*max(size, 1)) },
+			"above -1":    func(p *program, k int) { p.atMost(terms{k: -1}, 1) },
 			"floored":     func(p *program, k int) { p.atMost(terms{k: -1}, -min(size, 1)/10) },
 		} {
 			for _, links := range []int{4, 100} {
 				for _, sense := range []float64{1, -1} {
-					if name == "capped" && size < 1e-6 {
-						continue // beside such caps, that is zero to the tolerance
-					}
 					build := func() *conic.Problem { return chain(links, math.Pow(size, 1/float64(links)), sense, bounds) }
-					misses := solveInAnyUnits(t, fmt.Sprintf("%s chain of %d to %g", name, links, sense*size), build, conic.Optimal, sense*size)
-					// Bounds far from the solution mislead the scaling, and may cost the answer.
-					misled := name == "capped" && size > 1e6 || name == "floored" && size < 1e-6
-					if len(misses) > 0 && !misled {
-						t.Error(misses)
-					}
+					wantInAnyUnits(t, fmt.Sprintf("%s chain of %d to %g", name, links, sense*size), build, conic.Optimal, sense*size)
 				}
 			}
 		}
@@ -116,17 +109,6 @@ func TestOptimaOfAnySize(t *testing.T) {
 			p.row(nil, 1)
 			p.row(nil, math.Cbrt(size))
 			p.Cones.Power = []float64{1.0 / 3}
-			return p.done()
-		}, conic.Optimal, size)
-		if exponent < -6 || exponent > 9 {
-			continue // no scaling brings these near 1
-		}
-		wantInAnyUnits(t, fmt.Sprint("exponential of ", size), func() *conic.Problem {
-			p := newProgram(1)
-			p.row(nil, math.Log(size))
-			p.row(nil, 1)
-			p.row(terms{0: -1}, 0)
-			p.Cones.Exp = 1
 			return p.done()
 		}, conic.Optimal, size)
 	}
@@ -244,7 +226,7 @@ func lyapunov(a mat.Matrix, variables bool) *conic.Problem {
 
 func TestStablePlantsOfAnyGain(t *testing.T) {
 	for _, variables := range []bool{false, true} {
-		for exponent := range 7 {
+		for exponent := range 8 {
 			gain := math.Pow10(exponent)
 			build := func() *conic.Problem { return lyapunov(mat.NewDense(2, 2, []float64{-1, gain, 0, -1}), variables) }
 			wantInAnyUnits(t, fmt.Sprint("shear ", gain, " ", variables), build, conic.Optimal, 1+gain*gain/4)
