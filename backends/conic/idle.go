@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/internal/dense"
@@ -14,17 +15,11 @@ import (
 
 // Two opposite inequalities, or a free variable written as a difference, give a ray that
 // meets its constraints and costs nothing. Any multiple of that can be added to a false
-// ray, until its violations are lost in the rounding of the sum. So such idle parts are
-// taken out before a ray is believed.
+// ray, until its violations are lost in the rounding of the sum. So a ray is
+// believed only without such idle parts.
 
-const (
-	// unseen is the share of a row's activity below which a term could hide in its error.
-	unseen = 1000 * rounding
-	// idleCost is the share of its terms below which a cost counts as cancelled.
-	idleCost = 1e-9
-	// slightCost is the share of a ray's descent below which a positive cost does too.
-	slightCost = 1e-3
-)
+// unseen is the share of a row's activity below which a term could hide in its error.
+const unseen = 1000 * rounding
 
 // cancelOpposites takes from the multipliers of opposite inequalities what they have in common.
 func (p *Problem) cancelOpposites(y []float64) {
@@ -97,28 +92,23 @@ func (r *candidate) parts(s *side) disjoint.Sets {
 	return parts
 }
 
-// dropIdle sets to zero each part of r whose costs cancel, and reports whether there was any.
+// dropIdle keeps the part of r that descends most, which must be a ray by itself, and sets
+// the others to zero. It reports whether there was any.
 func (r *candidate) dropIdle(s *side) (dropped bool) {
 	parts, prices := r.parts(s), r.problem.B
 	if r.claim == Unbounded {
 		prices = r.problem.Q
 	}
 	partOf := func(member int) int { return int(parts.Find(int32(member))) }
-	var costs sums
-	costs.extend(len(parts))
+	costs := make([]float64, len(parts))
 	for j, w := range r.weights {
-		costs.add(partOf(j), prices[j]*w)
+		costs[partOf(j)] += prices[j] * w
 	}
-	for k := range s.blocks {
-		part := partOf(len(r.weights) + k)
-		costs.value[part] += s.blockCosts.value[k]
-		costs.activity[part] += s.blockCosts.activity[k]
+	for k, cost := range s.blockCosts {
+		costs[partOf(len(r.weights)+k)] += cost
 	}
-	idle := func(member int) bool {
-		part := partOf(member)
-		cost, activity := costs.value[part], costs.activity[part]
-		return -leastDescent*activity <= cost && cost <= idleCost*activity-slightCost*s.cost
-	}
+	steepest := floats.MinIdx(costs)
+	idle := func(member int) bool { return partOf(member) != steepest }
 	for j, w := range r.weights {
 		if w != 0 && idle(j) {
 			r.weights[j], dropped = 0, true

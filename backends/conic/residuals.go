@@ -208,7 +208,7 @@ func (s *side) subtractBlock(b scaledBlock, inner func(Term) float64) {
 	}
 	s.cost, s.costActivity = s.cost+cost, s.costActivity+activity
 	s.lengths = append(s.lengths, lengths)
-	s.blockCosts = sums{append(s.blockCosts.value, cost), append(s.blockCosts.activity, activity)}
+	s.blockCosts = append(s.blockCosts, cost)
 }
 
 // shiftFor returns the diagonal that is added to x, in some multiple, to make it

@@ -26,7 +26,7 @@ type side struct {
 	blocks          []scaledBlock // whose matrix variables add to the rows
 	inequalities    []inequality
 	lengths         [][]float64 // by block, of its atoms in the norm of its matrix
-	blockCosts      sums        // the part of each block in the cost
+	blockCosts      []float64   // the part of each block in the cost
 
 	cost, costActivity float64 // the linear objective of this side's variables
 	coneViolation      float64 // the largest, in the problem's units
