@@ -66,10 +66,10 @@ func (r *Result) fellShort() bool {
 	return !r.settled() && r.Ray == nil && (r.Stop == conic.StopConverged || r.Stop == conic.StopStalled)
 }
 
-// betterOf returns the more useful of two results, with the effort of both.
+// betterOf returns the more useful of two results, or the second if it is settled, with the effort of both.
 func betterOf(first, second *Result) *Result {
 	better := first
-	if second.Ray != nil || compareAttempts(attempt{result: second}, attempt{result: first}) > 0 {
+	if second.Ray != nil || second.settled() || compareAttempts(attempt{result: second}, attempt{result: first}) > 0 {
 		better = second
 	}
 	better.Iterations, better.Seconds = first.Iterations+second.Iterations, first.Seconds+second.Seconds

@@ -50,6 +50,11 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if routed, ok := session.(*routedSession); ok {
 		return routed.route(ctx, p, o) // which checks each answer as it comes
 	}
+	return solveBalanced(ctx, session, p, o)
+}
+
+// settle solves p, and also looks for a feasible point if it finds an improving ray.
+func settle(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
 	result, err := solveInBestForm(ctx, session, p, o)
 	if err != nil || result.Ray == nil || result.Status != conic.Unknown {

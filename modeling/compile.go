@@ -25,12 +25,6 @@ type Compiled struct {
 	homes       []home
 	constraints []placed
 	rowStart    [cones]int
-
-	// What it takes to compile again in other units; see units.go.
-	source       Model
-	units        []float64
-	squareBounds []squareBound
-	scaledSums   []scaledSum
 }
 
 // home says where a PSD variable of the model is found in the problem.
@@ -44,23 +38,23 @@ type home struct {
 // placed is a constraint with the place of its multipliers.
 type placed struct {
 	*named
-	cone    cone
-	start   int        // in its cone, or among the LMIs
-	weights [2]float64 // a nonlinear constraint's dual, from two rows' multipliers
+	cone   cone
+	start  int     // in its cone, or among the LMIs
+	weight float64 // a nonlinear constraint's dual over the multiplier of that row
 }
 
 // compiler holds a problem under construction.
 type compiler struct {
 	*Compiled
-	name       string // of the constraint at hand
-	variables  int
-	rows       [cones][]row
-	spans      [cones][]conic.Span
-	standIns   map[key]int // free variables that equal products of PSD variables
-	cost       builder
-	quadratic  []conic.Entry
-	lmi        lmiBuilder
-	givenUnits []float64 // nil to guess them
+	source    *Model
+	name      string // of the constraint at hand
+	variables int
+	rows      [cones][]row
+	spans     [cones][]conic.Span
+	standIns  map[key]int // free variables that equal products of PSD variables
+	cost      builder
+	quadratic []conic.Entry
+	lmi       lmiBuilder
 }
 
 // Compile turns the model into a canonical problem, or returns its first mistake.
@@ -69,24 +63,18 @@ func (m *Model) Compile() (*Compiled, error) { return m.CompileContext(context.B
 // CompileContext is [Model.Compile] that gives up within half a second of ctx's
 // end, with its error.
 func (m *Model) CompileContext(ctx context.Context) (*Compiled, error) {
-	return m.compileSoon(ctx, m, nil)
-}
-
-// compileSoon compiles a copy of m, since the work may outlast the call.
-func (m *Model) compileSoon(ctx context.Context, owner *Model, units []float64) (*Compiled, error) {
-	source := *m
-	return stoppable.Soon(ctx, func(ctx context.Context) (*Compiled, error) { return source.compile(ctx, owner, units) })
+	source := *m // the work may outlast the call
+	return stoppable.Soon(ctx, func(ctx context.Context) (*Compiled, error) { return source.compile(ctx, m) })
 }
 
 // compile compiles m, which is a copy of owner.
-func (m *Model) compile(ctx context.Context, owner *Model, units []float64) (*Compiled, error) {
+func (m *Model) compile(ctx context.Context, owner *Model) (*Compiled, error) {
 	if m.err != nil {
 		return nil, m.err
 	}
-	c := &compiler{variables: m.free, givenUnits: units, Compiled: &Compiled{
+	c := &compiler{variables: m.free, source: m, Compiled: &Compiled{
 		Problem:     &conic.Problem{Maximize: m.maximize, Names: conic.Names{Problem: m.Name}},
 		model:       owner,
-		source:      *m,
 		declared:    m.free,
 		constraints: make([]placed, 0, len(m.constraints)),
 	}}
@@ -112,7 +100,7 @@ func (m *Model) compile(ctx context.Context, owner *Model, units []float64) (*Co
 }
 
 func (c *compiler) addVariables() error {
-	m, names := &c.source, &c.Problem.Names
+	m, names := c.source, &c.Problem.Names
 	for _, v := range m.variables {
 		if v.len > 0 {
 			names.Variables = append(names.Variables, conic.Span{Name: v.name, Start: v.start, Len: v.len})

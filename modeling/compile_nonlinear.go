@@ -116,27 +116,29 @@ func (c *compiler) addNonlinear(at *placed) error {
 	sum.add(sign, at.rows[0])
 	sum.add(1, affine)
 	if len(roots) == 0 && len(others) == 1 && others[0].kind == norm2 {
-		at.cone, at.start, at.weights = secondOrder, len(c.rows[secondOrder]), [2]float64{1, 0}
+		at.cone, at.start, at.weight = secondOrder, len(c.rows[secondOrder]), 1
 		return c.addSecondOrder(sum.finish().scale(-1), others[0].weight, others[0].a)
 	}
 	if err := c.addEpigraphs(&sum, others); err != nil {
 		return err
 	}
 	limit := sum.finish().scale(-1) // of |roots|²
-	at.cone, at.start = secondOrder, len(c.rows[secondOrder])
 	switch {
 	case !limit.finite():
 		return errNotFinite
 	case len(roots) == 0:
-		at.cone, at.start, at.weights = nonnegCone, len(c.rows[nonnegCone]), [2]float64{1, 0}
-		c.addRow(nonnegCone, 1, limit)
-		return nil
 	case len(limit.terms) == 0 && limit.constant >= 0:
 		radius := math.Sqrt(limit.constant)
-		at.weights[0] = 0.5 / radius
+		at.cone, at.start, at.weight = secondOrder, len(c.rows[secondOrder]), 0.5/radius
 		return c.addSecondOrder(form{constant: radius}, 1, roots)
+	default:
+		squares, err := c.boundSquares(roots)
+		if err != nil {
+			return err
+		}
+		limit = combine(1, limit, -1, squares)
 	}
-	unit, err := c.addSquareBound(roots, limit)
-	at.weights = [2]float64{0.5 / unit, 0.5 / unit}
-	return err
+	at.cone, at.start, at.weight = nonnegCone, len(c.rows[nonnegCone]), 1
+	c.addRow(nonnegCone, 1, limit)
+	return nil
 }

@@ -78,11 +78,7 @@ func (s *Solution) rowDuals(at *placed) []float64 {
 	y := s.Result.Y[s.compiled.rowStart[at.cone]+at.start:]
 	duals := make([]float64, len(at.rows))
 	if at.kind == nonlinearKind {
-		for k, weight := range at.weights {
-			if weight != 0 {
-				duals[0] += weight * y[k]
-			}
-		}
+		duals[0] = at.weight * y[0]
 		return duals
 	}
 	for i, f := range at.rows {

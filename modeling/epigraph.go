@@ -1,34 +1,28 @@
 package modeling
 
+import (
+	"cmp"
+	"math"
+)
+
 // one is the constant form 1.
 var one = form{constant: 1}
 
 // addEpigraphs adds to sum a bound on each weighted curve, from above.
 func (c *compiler) addEpigraphs(sum *builder, all curves) error {
-	var scaled scaledSum
 	for _, curve := range all {
-		if curve.hasUnit() {
-			place, unit := c.newUnit(1)
-			bound := c.boundInUnit(curve, unit)
-			scaled = append(scaled, scaledCurve{curve, bound, place})
-			sum.add(curve.weight, bound)
-			continue
-		}
 		bound, err := c.bound(curve)
 		if err != nil {
 			return err
 		}
 		sum.add(curve.weight, bound)
 	}
-	if scaled != nil {
-		c.scaledSums = append(c.scaledSums, scaled)
-	}
 	return nil
 }
 
 // bound returns a form in new variables, and constrains them so that it can take
-// any value from a convex curve up, or from a concave one down. Quadratics, the
-// Huber loss and curves with a unit go other ways.
+// any value from a convex curve up, or from a concave one down. Quadratics and the
+// Huber loss go other ways.
 func (c *compiler) bound(curve curve) (form, error) {
 	switch curve.kind {
 	case norm1:
@@ -57,8 +51,41 @@ func (c *compiler) bound(curve curve) (form, error) {
 		c.requireLogSumExp(curve.a, t)
 	case relativeEntropy:
 		c.addExp(t.scale(-1), curve.a[0], curve.b[0])
+	case exponential:
+		c.addExp(curve.a[0], one, t)
+	case logarithm:
+		c.addExp(t, one, curve.a[0])
+	case entropy:
+		c.addExp(t, curve.a[0], one)
+	case power:
+		c.requirePower(curve.a[0], curve.parameter, t)
 	}
 	return t, nil
+}
+
+// requirePower bounds x^p by t, from above where it is convex.
+func (c *compiler) requirePower(x form, p float64, t form) {
+	switch {
+	case p > 1:
+		c.addPower(t, one, x, 1/p)
+	case p > 0:
+		c.addPower(x, one, t, p)
+	default: // 1 ≤ t·x^-p
+		c.addPower(t, x, one, 1/(1-p))
+	}
+}
+
+// boundSquares returns a new variable t ≥ |roots|², as the cone |(t/u - u, 2·roots)| ≤ t/u + u.
+// Any u is right. One near |roots| spares a second solve, so it is their largest constant.
+func (c *compiler) boundSquares(roots forms) (form, error) {
+	u := 0.0
+	for _, f := range roots {
+		u = max(u, math.Abs(f.constant))
+	}
+	u = cmp.Or(u, 1)
+	t := c.newVariable()
+	sum, difference := combine(0.5/u, t, u/2, one), combine(0.5/u, t, -u/2, one)
+	return t, c.addSecondOrder(sum, 1, append(forms{difference}, roots...))
 }
 
 // mat returns the argument of a function of a matrix.

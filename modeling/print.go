@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/reins/reins/backends/conic"
 )
 
 // Longer lists are cut short when printed.
@@ -280,7 +282,7 @@ func (s *Solution) String() string {
 		line("reason", "%s", r.Reason)
 	}
 	switch {
-	case s.isRay():
+	case s.Status == conic.Infeasible || s.Status == conic.Unbounded:
 		line("errors", "certificate %.1e", r.CertificateError)
 	case !math.IsNaN(s.Objective):
 		line("objective", "%.9g (dual %.9g)", s.Objective, s.DualObjective)

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -41,29 +40,10 @@ type Solution struct {
 }
 
 // Solve solves the problem on session and checks the answer on the host. A nil
-// session is the built-in solver. A model is rescaled and solved again if a
-// square, power, exponential or logarithm turns out too large or small to be
-// accurate, and the solution's Problem is then the rescaled one.
+// session is the built-in solver.
 func (c *Compiled) Solve(ctx context.Context, session backends.Session, o backends.Options) (*Solution, error) {
 	session, release := builtin.Or(session, 0)
 	defer release()
-	start := time.Now()
-	limited, cancel := o.Limit(ctx)
-	defer cancel()
-	first, err := c.solveOnce(ctx, session, o)
-	if err != nil || len(c.units) == 0 {
-		return first, err
-	}
-	return first.inBetterUnits(limited, func(rescaled *Compiled) *Solution {
-		if rescaled == nil || limited.Err() != nil || o.TimeLimit < 0 {
-			return nil
-		}
-		next, _ := rescaled.solveOnce(ctx, session, o.Since(start)) // the earlier answer stands
-		return next
-	}), nil
-}
-
-func (c *Compiled) solveOnce(ctx context.Context, session backends.Session, o backends.Options) (*Solution, error) {
 	o.Partial = o.Partial || hasHugeBlock(c.Problem)
 	result, err := backends.Solve(ctx, session, c.Problem, o)
 	if err != nil {

@@ -55,6 +55,8 @@ type Report struct {
 	// Relative errors of a point, each row measured against its own size.
 	// The violation of a matrix inequality is an upper bound.
 	PrimalError, DualError, Gap float64
+	// Rows holds b - Ax - Σ Fj(Xj) at a point.
+	Rows []float64
 	// CertificateError is the relative change in the data that makes a ray exact.
 	CertificateError float64
 	// Ray is the ray that passed, if one did: the solution itself, or a copy
@@ -187,7 +189,7 @@ func (c *Checker) feasible(s *Solution, tolerance float64) bool {
 func (c *Checker) judgePoint(s *Solution, tolerance float64) Report {
 	r, p := unknown(""), c.problem
 	primal, dual, quadratic := c.primal(s, point), c.dual(s, point), p.quadratic(s.X)
-	r.Objective = p.Constant + quadratic + primal.cost
+	r.Rows, r.Objective = primal.rows.value, p.Constant+quadratic+primal.cost
 	r.DualObjective = p.Constant - quadratic - dual.cost
 	gap := 2*quadratic + primal.cost + dual.cost
 	// The residual of the dual equations can hide part of the gap.

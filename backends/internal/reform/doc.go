@@ -29,8 +29,13 @@
 // alone in some entry is then a function of X and is dropped, and each other
 // entry becomes an equality. That pays when most entries are unknowns.
 //
+// # Balance
+//
+// A [Balance] restates cones to suit a point that has been found. Unlike a form, it is
+// checked in place of its source, whose rows cannot hold the digits that matter.
+//
 // # Work
 //
-// Every choice rests on counts of operations, never on a clock or on the sizes
+// Every choice of a form rests on counts of operations, never on a clock or on the sizes
 // of the numbers, so it is the same on every run and in any units.
 package reform

@@ -1,0 +1,134 @@
+package ipm_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/backends/conic"
+)
+
+// square requires x[0] ≥ x[1]², as tools write it.
+func (p *program) square() *conic.Problem {
+	p.row(terms{0: -1}, 1)
+	p.row(terms{0: -1}, -1)
+	p.row(terms{1: -2}, 0)
+	p.Cones.SOC = []int{3}
+	return p.done()
+}
+
+// exponential requires x[0] ≥ exp(x[1]).
+func (p *program) exponential() *conic.Problem {
+	p.row(terms{1: -1}, 0)
+	p.row(nil, 1)
+	p.row(terms{0: -1}, 0)
+	p.Cones.Exp = 1
+	return p.done()
+}
+
+func TestLopsidedCones(t *testing.T) {
+	for exponent := -15; exponent <= 15; exponent += 3 {
+		size := math.Pow10(exponent)
+		for name, curve := range map[string]struct {
+			require  func(*program) *conic.Problem
+			argument float64 // at which it has that size
+		}{"square": {(*program).square, math.Sqrt(size)}, "exponential": {(*program).exponential, math.Log(size)}} {
+			wantInAnyUnits(t, fmt.Sprint("least ", name, " ", size), func() *conic.Problem {
+				p := newProgram(1, 0)
+				p.atMost(terms{1: -1}, -curve.argument)
+				return curve.require(p)
+			}, conic.Optimal, size)
+			wantInAnyUnits(t, fmt.Sprint("most argument of ", name, " ", size), func() *conic.Problem {
+				p := newProgram(0, -1)
+				p.atMost(terms{0: 1}, size)
+				return curve.require(p)
+			}, conic.Optimal, -curve.argument)
+			wantInAnyUnits(t, fmt.Sprint("too small a ", name, " ", size), func() *conic.Problem {
+				p := newProgram(1, 0)
+				p.atMost(terms{1: -1}, -curve.argument)
+				p.atMost(terms{0: 1}, size/2)
+				return curve.require(p)
+			}, conic.Infeasible, 0)
+		}
+		wantInAnyUnits(t, fmt.Sprint("reciprocal ", size), func() *conic.Problem {
+			p := newProgram(1, 0)
+			p.atMost(terms{1: 1}, 1/size)
+			p.row(terms{0: -1, 1: -1}, 0)
+			p.row(terms{0: -1, 1: 1}, 0)
+			p.row(nil, 2)
+			p.Cones.SOC = []int{3}
+			return p.done()
+		}, conic.Optimal, size)
+	}
+}
+
+// Where rounding lets them, the multipliers of a balanced problem pass the check of the given one.
+func TestBalancedMultipliersAreRestored(t *testing.T) {
+	for name, require := range map[string]func(*program) *conic.Problem{"square": (*program).square, "exponential": (*program).exponential} {
+		p := newProgram(1, 0)
+		p.atMost(terms{1: -1}, map[string]float64{"square": -3e4, "exponential": 33}[name])
+		r := solve(t, require(p), backends.Options{})
+		slopes := slices.Clone(p.Q)
+		p.A.AddMulTrans(slopes, r.Y)
+		if r.Status != conic.Optimal || math.Abs(slopes[0]) > 1e-5 || math.Abs(slopes[1]) > 1e-5*r.Y[0] {
+			t.Errorf("%s: %s, and the multipliers leave the slopes %v", name, r.Status, slopes)
+		}
+	}
+}
+
+func TestInfeasibleWithoutACertificateIsUnknown(t *testing.T) {
+	exponential := newProgram(0, 0)
+	exponential.atMost(terms{0: 1}, 0)
+	norm := newProgram(0) // |(x, 1)| ≤ x
+	norm.row(terms{0: -1}, 0)
+	norm.row(terms{0: -1}, 0)
+	norm.row(nil, 1)
+	norm.Cones.SOC = []int{3}
+	for _, p := range []*conic.Problem{exponential.exponential(), norm.done()} {
+		if r := solve(t, p, backends.Options{}); r.Status != conic.Unknown {
+			t.Errorf("got %s for %+v", r.Status, p.Cones)
+		}
+	}
+}
+
+// The block forces x[0] = x[1], so a ray that proves nothing could hide a false one in its rounding.
+func TestFlatBlockWithAFarOptimum(t *testing.T) {
+	for _, size := range []float64{1e6, 1e12, 1e15} {
+		solveInAnyUnits(t, fmt.Sprint("flat block ", size), func() *conic.Problem {
+			p := newProgram(1, 0, 0)
+			p.atMost(terms{0: -1}, -size)
+			p.atMost(terms{1: -1}, 1)
+			p.LMIs = []conic.Block{{Order: 3, Const: []conic.Term{{A: 2, B: 2, Coef: 1}}, Terms: []conic.Term{
+				{Coef: 1}, {A: 1, B: 1, Coef: -1}, {Index: 1, Coef: -1}, {Index: 1, A: 1, B: 1, Coef: 1},
+				{Index: 2, B: 2, Coef: 2}, {Index: 2, A: 1, B: 2, Coef: 2},
+			}}}
+			return p.done()
+		}, conic.Optimal, size)
+	}
+}
+
+// Uneven gains, and bounds that say nothing of the solution's size.
+func TestDrawnChains(t *testing.T) {
+	for seed := range uint64(200) {
+		r := rand.New(rand.NewPCG(seed, 4))
+		links, sense, far := 5+r.IntN(100), float64(1-2*r.IntN(2)), math.Pow10(r.IntN(7))
+		gain, x := math.Pow(10, (24*r.Float64()-12)/float64(links)), []float64{1}
+		for k := range links {
+			x = append(x, x[k]*gain*math.Exp((r.Float64()-0.5)/2))
+		}
+		wantInAnyUnits(t, fmt.Sprint("chain ", seed), func() *conic.Problem {
+			p := newProgram(make([]float64, links+1)...)
+			p.Q[links] = sense
+			p.atMost(terms{0: -sense}, -sense)
+			for k := range links {
+				p.atMost(terms{k: sense * x[k+1] / x[k], k + 1: -sense}, 0)
+				p.atMost(terms{k + 1: 1}, 2*far*slices.Max(x))
+				p.atMost(terms{k + 1: -1}, float64(seed%2))
+			}
+			return p.done()
+		}, conic.Optimal, sense*x[links])
+	}
+}
