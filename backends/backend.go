@@ -53,18 +53,7 @@ type Options struct {
 
 	// The host finds the units of a problem once, for its check and for the backend.
 	unitsOf *conic.Problem
-	units   *pendingUnits
-}
-
-// pendingUnits are being found in the background.
-type pendingUnits struct{ await func() *conic.Units }
-
-// Units returns [conic.UnitsOf] p, which the host is usually finding already.
-func (o Options) Units(ctx context.Context, p *conic.Problem) *conic.Units {
-	if o.unitsOf == p {
-		return o.units.await()
-	}
-	return conic.UnitsOf(ctx, p)
+	units   *unitFit
 }
 
 // Limit returns a context that also ends after the time limit, if there is one.
@@ -96,6 +85,8 @@ func (o Options) or(defaults Options) Options {
 		Budget:        cmp.Or(o.Budget, defaults.Budget),
 		Partial:       o.Partial,
 		forms:         o.forms,
+		unitsOf:       o.unitsOf,
+		units:         o.units,
 	}
 }
 

@@ -28,6 +28,8 @@ func solveInBestForm(ctx context.Context, session Session, p *conic.Problem, o O
 	if err := admit(features, p); err != nil {
 		return nil, err
 	}
+	o = o.findUnits(ctx, p)
+	defer o.units.await()
 	choosing, release := o.Limit(ctx)
 	defer release()
 	forms := o.forms
@@ -78,10 +80,7 @@ func betterOf(first, second *Result) *Result {
 
 // solveForm solves a form of p to the tolerance times tightening, and checks the answer against p.
 func solveForm(ctx context.Context, session Session, p *conic.Problem, form *reform.Form, tightening float64, o Options) (*Result, error) {
-	if form.Problem == p {
-		return solveAsGiven(ctx, session, p, o)
-	}
-	if !o.Partial {
+	if form.Problem != p && !o.Partial {
 		if err := memory.Fits(matrixBytes(p), 0); err != nil {
 			return nil, fmt.Errorf("to return its matrices whole, %w", err)
 		}
@@ -91,9 +90,7 @@ func solveForm(ctx context.Context, session Session, p *conic.Problem, form *ref
 			fmt.Fprintln(o.Log, step)
 		}
 	}
-	start := time.Now()
-	o = o.withUnits(ctx, p)
-	asked := o
+	start, asked := time.Now(), o
 	if tightening != 1 {
 		asked.Tolerance = tightening * cmp.Or(o.Tolerance, conic.DefaultTolerance)
 	}
@@ -101,9 +98,9 @@ func solveForm(ctx context.Context, session Session, p *conic.Problem, form *ref
 	if err != nil {
 		return nil, err
 	}
-	if solution.Claim == conic.Infeasible || solution.Claim == conic.Unbounded {
+	if form.Problem != p && (solution.Claim == conic.Infeasible || solution.Claim == conic.Unbounded) {
 		// The check can take the noise out of a ray only while its matrices are whole.
-		solution = checked(ctx, form.Problem, solution, o.withUnits(ctx, form.Problem), start).Solution
+		solution = checked(ctx, form.Problem, solution, o, start).Solution
 	}
 	return checked(ctx, p, form.Restore(solution), o, start), nil
 }

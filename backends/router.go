@@ -108,6 +108,8 @@ func (s *routedSession) route(ctx context.Context, p *conic.Problem, o Options) 
 	var attempts []attempt
 	choosing, release := o.Limit(ctx)
 	defer release()
+	o = o.findUnits(ctx, p)
+	defer o.units.await()
 	o.forms = reform.Choose(choosing, p)
 	for _, to := range s.router.candidates(o.forms, o) {
 		result, err := s.solveOn(ctx, to, p, o)
@@ -138,7 +140,7 @@ func (s *routedSession) solveOn(ctx context.Context, to Named, p *conic.Problem,
 	session, err := to.Backend.Open(opening)
 	if err != nil && opening.Err() != nil {
 		none := &conic.Solution{Stop: StopFor(opening), Claim: conic.Unknown}
-		return checked(ctx, p, none, o.withUnits(opening, p), start), nil
+		return checked(ctx, p, none, o, start), nil
 	}
 	if err != nil {
 		return nil, err

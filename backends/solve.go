@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/reins/reins/backends/conic"
@@ -75,33 +74,22 @@ func seekFeasiblePoint(ctx context.Context, session Session, p *conic.Problem, o
 	iterations, seconds := ray.Iterations+found.Iterations, ray.Seconds+found.Seconds
 	if found.Status != conic.Infeasible {
 		ray.Point, ray.Stop = found.Solution, found.Stop
-		found = checked(ctx, p, ray.Solution, o.withUnits(ctx, p), start)
+		found = checked(ctx, p, ray.Solution, o, start)
 	}
 	found.Iterations, found.Seconds = iterations, seconds
 	return found, nil
 }
 
-// solveAsGiven solves p once, and checks the answer.
-func solveAsGiven(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
-	start := time.Now()
-	o = o.withUnits(ctx, p)
-	solution, err := ask(ctx, session, p, o)
-	if err != nil {
-		return nil, err
-	}
-	return checked(ctx, p, solution, o, start), nil
-}
-
 // ask returns the word of a backend that takes p.
 func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*conic.Solution, error) {
-	defer o.units.await() // p is the caller's again only once they are found
 	features, given, start := session.Features(), p, time.Now()
+	o = o.findUnits(ctx, p)
+	o.units.await()
 	if p.Needs().Factored && !features.Factored {
 		given = p.Flatten()
 	}
-	if o.unitsOf == p {
-		o.unitsOf = given
-	}
+	o.unitsOf = given
+	asked := time.Now()
 	solution, err := session.Solve(ctx, given, o.Since(start))
 	if err != nil {
 		return nil, err
@@ -113,12 +101,13 @@ func ask(ctx context.Context, session Session, p *conic.Problem, o Options) (*co
 		return nil, fmt.Errorf("%w: it claims to solve, and reports an export", ErrFailed)
 	}
 	if solution.Seconds == 0 { // the backend keeps no time
-		solution.Seconds = time.Since(start).Seconds()
+		solution.Seconds = time.Since(asked).Seconds()
 	}
+	solution.Seconds += o.units.seconds // the units serve the backend too
 	return solution, nil
 }
 
-// checked returns the verdict on a solve that began at start, given options with units.
+// checked returns the verdict on a solve that began at start.
 func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options, start time.Time) *Result {
 	ctx, release := o.Since(start).Limit(ctx)
 	defer release()
@@ -126,7 +115,7 @@ func checked(ctx context.Context, p *conic.Problem, s *conic.Solution, o Options
 	extended, cancel := stoppable.Linger(ctx)
 	defer cancel()
 
-	report := conic.NewChecker(extended, p, o.units.await()).Check(s, o.Tolerance)
+	report := conic.NewChecker(extended, p, o.Units(ctx, p)).Check(s, o.Tolerance)
 	s = cmp.Or(report.Ray, s)
 	if extended.Err() != nil && report.Status == conic.Unknown {
 		s.Stop = StopFor(ctx)
@@ -158,18 +147,6 @@ func StopFor(ctx context.Context) conic.Stop {
 		return conic.StopLimit
 	}
 	return conic.StopCancelled
-}
-
-// withUnits returns o with the units of p. They are found in the background, so
-// that a backend in another process does not wait for them.
-func (o Options) withUnits(ctx context.Context, p *conic.Problem) Options {
-	ctx, release := o.Limit(ctx)
-	o.unitsOf, o.units = p, &pendingUnits{sync.OnceValue(func() *conic.Units {
-		defer release()
-		return conic.UnitsOf(ctx, p)
-	})}
-	go o.units.await()
-	return o
 }
 
 // Since returns o with what is left of a time limit that began at start.

@@ -17,12 +17,13 @@ import (
 
 // link is a session's stream to one process.
 type link struct {
-	process   *process
-	stream    wire.Backend_SessionClient
-	hangUp    context.CancelFunc
-	problems  wire.Packer
-	sending   sync.Mutex // a cancellation is sent from another goroutine
-	abandoned bool       // the host did not wait for an answer, so the stream is out of step
+	process    *process
+	stream     wire.Backend_SessionClient
+	hangUp     context.CancelFunc
+	problems   wire.Packer
+	wantsUnits bool
+	sending    sync.Mutex // a cancellation is sent from another goroutine
+	abandoned  bool       // the host did not wait for an answer, so the stream is out of step
 }
 
 var errOutOfTurn = errors.New("a message out of turn")
@@ -55,21 +56,31 @@ func (l *link) newExchange() *exchange {
 
 // solve returns soon after ctx ends, whatever the plugin does.
 func (l *link) solve(ctx context.Context, p *conic.Problem, o backends.Options) (*conic.Solution, error) {
+	var units *conic.Units
+	if l.wantsUnits {
+		units = o.Units(ctx, p)
+	}
 	e := l.newExchange()
 	l.sending.Lock() // so that a cancellation follows the problem
 	defer context.AfterFunc(ctx, e.interrupt)()
-	err := e.transfer(func() error {
-		if err := l.stream.Send(&wire.Request{Kind: &wire.Request_Solve{Solve: wire.DescribeSolve(p, o)}}); err != nil {
-			return err
-		}
-		return l.problems.Problem(p)
-	})
+	err := e.transfer(func() error { return l.send(p, units, o) })
 	l.sending.Unlock()
 	if err != nil && !errors.Is(err, io.EOF) { // after EOF, Recv has the cause
 		e.answered()
 		return e.failed(err)
 	}
 	return e.receive(p, o.Log)
+}
+
+// send begins a solve. The units may be nil.
+func (l *link) send(p *conic.Problem, units *conic.Units, o backends.Options) error {
+	if err := l.stream.Send(&wire.Request{Kind: &wire.Request_Solve{Solve: wire.DescribeSolve(p, units, o)}}); err != nil {
+		return err
+	}
+	if err := l.problems.Problem(p); err != nil || units == nil {
+		return err
+	}
+	return l.problems.Units(units)
 }
 
 // receive returns the plugin's answer to p.

@@ -95,12 +95,12 @@ func (s *servedSession) serve(session backends.Session) error {
 		if solve == nil {
 			continue
 		}
-		p, err := problems.Problem(solve.GetProblem())
+		p, options, err := problems.Solve(solve, wire.Chunks(s.sendLog))
 		if err != nil {
 			return err
 		}
 		stop = inBackground(s.stream.Context(), func(ctx context.Context) {
-			solution, err := session.Solve(ctx, p, solve.Options(wire.Chunks(s.sendLog)))
+			solution, err := session.Solve(ctx, p, options)
 			_ = s.answer(solutions, solution, err) // a broken stream also ends Recv
 		})
 	}

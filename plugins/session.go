@@ -42,6 +42,7 @@ func (s *session) connect(ctx context.Context) error {
 		err = process.fail(errOutOfTurn)
 	default:
 		s.link, s.features = l, reply.GetFeatures().Features()
+		l.wantsUnits = reply.GetFeatures().GetUnits()
 		return nil
 	}
 	hangUp()

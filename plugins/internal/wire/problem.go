@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/backends/conic"
@@ -73,6 +74,26 @@ func (u *Unpacker) Problem(m *Problem) (*conic.Problem, error) {
 	p.LMIs = convert(m.GetLmis(), u.block)
 	p.PSD = convert(m.GetPsd(), u.block)
 	return p, u.finish()
+}
+
+// Units sends the arrays of a problem's units.
+func (p Packer) Units(units *conic.Units) error {
+	for _, values := range slices.Concat([][]float64{units.X, units.Rows}, units.LMIs, units.PSD) {
+		p.floats(values)
+	}
+	return p.out.Flush()
+}
+
+// units receives the arrays of the units of p.
+func (u *Unpacker) units(m *Units, p *conic.Problem) (*conic.Units, error) {
+	next := func(n int) []float64 { return u.floats(make([]float64, n)) }
+	diagonal := func(b conic.Block) []float64 { return next(b.Order) }
+	units := &conic.Units{Objective: m.GetObjective(), Even: m.GetEven()}
+	units.X = next(len(p.Q))
+	units.Rows = next(len(p.B))
+	units.LMIs = convert(p.LMIs, diagonal)
+	units.PSD = convert(p.PSD, diagonal)
+	return units, u.finish()
 }
 
 func describeColumns(c conic.Columns) *Columns {

@@ -15,7 +15,7 @@ import (
 // first used. Beside the handshake it takes a millisecond off the first solve.
 func Prepare() {
 	for _, m := range []proto.Message{
-		&Reply{}, &Features{}, &Request{}, &Solve{}, &Problem{}, &Columns{}, &Block{}, &Spans{}, &Solution{},
+		&Reply{}, &Features{}, &Request{}, &Solve{}, &Problem{}, &Columns{}, &Block{}, &Spans{}, &Units{}, &Solution{},
 	} {
 		proto.Size(m)
 	}
@@ -26,6 +26,7 @@ func DescribeFeatures(f conic.Features) *Features {
 	return &Features{
 		Quadratic: f.Quadratic, Soc: f.SOC, Exp: f.Exp, Power: f.Power, Lmi: f.LMI, PsdVariable: f.PSDVariable,
 		Factored: f.Factored, WarmStart: f.WarmStart, Solves: f.Solves, Method: text(string(f.Method)),
+		Units: f.Solves,
 	}
 }
 
@@ -37,9 +38,9 @@ func (m *Features) Features() conic.Features {
 	}
 }
 
-// DescribeSolve returns the message that begins a solve.
-func DescribeSolve(p *conic.Problem, o backends.Options) *Solve {
-	return &Solve{
+// DescribeSolve returns the message that begins a solve. The units may be nil.
+func DescribeSolve(p *conic.Problem, units *conic.Units, o backends.Options) *Solve {
+	m := &Solve{
 		Problem:              describeProblem(p),
 		Tolerance:            o.Tolerance,
 		MaxIterations:        int64(o.MaxIterations),
@@ -47,10 +48,14 @@ func DescribeSolve(p *conic.Problem, o backends.Options) *Solve {
 		Log:                  o.Log != nil,
 		Budget:               int64(o.Budget),
 	}
+	if units != nil {
+		m.Units = &Units{Objective: units.Objective, Even: units.Even}
+	}
+	return m
 }
 
-// Options returns the options of m, with log if m asks for one.
-func (m *Solve) Options(log io.Writer) backends.Options {
+// Solve receives the problem of m. Its options have the given log if m asks for one.
+func (u *Unpacker) Solve(m *Solve, log io.Writer) (*conic.Problem, backends.Options, error) {
 	o := backends.Options{
 		Tolerance:     m.Tolerance,
 		MaxIterations: int(m.MaxIterations),
@@ -60,7 +65,12 @@ func (m *Solve) Options(log io.Writer) backends.Options {
 	if m.Log {
 		o.Log = log
 	}
-	return o
+	p, err := u.Problem(m.GetProblem())
+	if err != nil || m.Units == nil {
+		return p, o, err
+	}
+	units, err := u.units(m.Units, p)
+	return p, o.WithUnits(p, units), err
 }
 
 // DescribeFailure returns the message for a backend's error.
