@@ -9,8 +9,10 @@ import (
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/stoppable"
+	"github.com/reins/reins/ren/network"
 	"github.com/reins/reins/ren/verify/attention"
 	"github.com/reins/reins/ren/verify/incremental"
+	"github.com/reins/reins/ren/verify/lipschitz"
 	"github.com/reins/reins/ren/verify/proof"
 	"github.com/reins/reins/ren/verify/region"
 	"github.com/reins/reins/ren/verify/stability"
@@ -67,9 +69,27 @@ func (o Options) forIncremental() incremental.Options {
 	return incremental.Options{Method: incremental.Method(o.Method), Settings: o.settings()}
 }
 
+func (o Options) forLipschitz() lipschitz.Options {
+	return lipschitz.Options{Method: lipschitz.Method(o.Method), AlwaysSolve: o.AlwaysSolve, Settings: o.settings()}
+}
+
 // Gain is [stability.Gain] with the options by name.
 func Gain(ctx context.Context, session backends.Session, l *Loop, o Options) (*Result, error) {
 	return stability.Gain(ctx, session, l, o.forStability())
+}
+
+// Lipschitz is [lipschitz.Bound] for all inputs of a network, with the options by name.
+func Lipschitz(ctx context.Context, session backends.Session, n *network.Network, o Options) (*Result, error) {
+	r, err := lipschitz.Bound(ctx, session, &lipschitz.Problem{Network: *n}, o.forLipschitz())
+	if err != nil {
+		return nil, err
+	}
+	return &r.Bounded, nil
+}
+
+// EigenvaluePenalty is [lipschitz.EigenvaluePenalty].
+func EigenvaluePenalty(n *network.Network, zeta, gamma float64, t, lambda []float64) (float64, error) {
+	return lipschitz.EigenvaluePenalty(n, zeta, gamma, t, lambda)
 }
 
 // Load reads the kind of problem that the named property is stated of. It also

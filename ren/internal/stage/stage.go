@@ -45,8 +45,8 @@ func Differences(m Model) Stage {
 	return New(x.Add(rows(nz, nx).Scale(ball.Exact(h))), rows(0, nz), rows(nz+nx, ny))
 }
 
-// Unforced returns the stage with d = 0 and no output.
-func (s Stage) Unforced() Stage {
+// unforced returns the stage with d = 0 and no output.
+func (s Stage) unforced() Stage {
 	n := s.X.Rows() + s.W.Rows()
 	return New(s.Next.Slice(0, s.Next.Rows(), 0, n), s.V.Slice(0, s.V.Rows(), 0, n), ball.Zeros(0, n))
 }
@@ -107,8 +107,8 @@ func WithSlopes(least, greatest float64) Neurons {
 	}
 }
 
-// Dissipate requires V(next) < factor·V(x) + supply, for an unknown V(x) = x'Px.
-func (s Stage) Dissipate(program *lmi.Program, neurons Neurons, factor ball.Num, supply lmi.Form) {
+// dissipate requires V(next) < factor·V(x) + supply, for an unknown V(x) = x'Px.
+func (s Stage) dissipate(program *lmi.Program, neurons Neurons, factor ball.Num, supply lmi.Form) {
 	_, decrease := Storage(program, s.X, s.Next, factor)
 	neurons(program, "dissipation", decrease.Add(supply), s)
 }
@@ -119,31 +119,31 @@ func (s Stage) Decay(program *lmi.Program, neurons Neurons, rate float64, steps 
 	for range 2 * steps {
 		factor = factor.Mul(ball.Exact(rate))
 	}
-	s.Unforced().Lift(steps).Dissipate(program, neurons, factor, lmi.Form{})
+	s.unforced().Lift(steps).dissipate(program, neurons, factor, lmi.Form{})
 }
 
 // Shortfall requires V(next) < V(x) + supply + g|d|², and returns the unknown g.
 // For the supply -|e|² it bounds the square of the ℓ2 gain.
 func (s Stage) Shortfall(program *lmi.Program, neurons Neurons, supply lmi.Form) lmi.Unknown {
 	g := program.Free("g", 1)[0]
-	s.Dissipate(program, neurons, ball.Exact(1), supply.Add(lmi.Square(g, s.D)))
+	s.dissipate(program, neurons, ball.Exact(1), supply.Add(lmi.Square(g, s.D)))
 	return g
 }
 
-// Guarantee requires what a ren.Guarantee states: Dissipate at that rate, with the
+// Guarantee requires what a ren.Guarantee states: dissipation at that rate, with the
 // matrix of a supply on [e; d], or for runs with the same input if that is nil.
 func (s Stage) Guarantee(program *lmi.Program, neurons Neurons, rate float64, supply *mat.Dense) {
 	if supply == nil {
 		s.Decay(program, neurons, rate, 1)
 		return
 	}
-	s.Dissipate(program, neurons, ball.Exact(rate).Mul(ball.Exact(rate)), s.Supply(supply))
+	s.dissipate(program, neurons, ball.Exact(rate).Mul(ball.Exact(rate)), s.Supply(supply))
 }
 
 // Gain returns the gain that a witness of [Stage.Shortfall] proves.
 func Gain(witness lmi.Point) float64 { return ball.Exact(witness["g"][0]).Sqrt().Upper() }
 
-// Witness returns the point of [Stage.Dissipate] and [WithSlopes] that a model
+// Witness returns the point of [Stage.Guarantee] and [WithSlopes] that a model
 // stores as P and Λ. The inequality weights each neuron by 2Λ.
 func Witness(p mat.Matrix, lambda []float64) lmi.Point {
 	weights := make([]float64, len(lambda))

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/internal/dense"
@@ -149,29 +149,23 @@ func (l *Loop) Prove(ctx context.Context, c *proof.Certificate, threads int) (cl
 // noise and disturbance that are constant and then reverse.
 func (l *Loop) sampleUltimate(ctx context.Context, rng *rand.Rand) (best float64) {
 	const runs, steps = 8, 60
-	a, b, c, deviation := l.A.Dense(), l.B.Dense(), l.C.Dense(), l.deviation()
-	times := func(m mat.Matrix, x []float64) []float64 {
-		var product mat.VecDense
-		product.MulVec(m, mat.NewVecDense(len(x), x))
-		return product.RawVector().Data
-	}
+	deviation := l.deviation()
 	for range runs {
 		x, noise, push := make([]float64, len(l.A)), simulate.Gaussian(rng, len(l.C)), make([]float64, len(l.A))
 		simulate.Resize(noise, l.NoiseBound)
-		if d := simulate.Gaussian(rng, given.Columns(l.Bd)); len(d) > 0 {
-			simulate.Resize(d, l.DisturbanceBound)
-			push = times(l.Bd.Dense(), d)
-		}
+		d := simulate.Gaussian(rng, given.Columns(l.Bd))
+		simulate.Resize(d, l.DisturbanceBound)
+		simulate.AddProduct(push, l.Bd, d)
 		for k := 0; k < steps && ctx.Err() == nil; k++ {
 			if k == steps-1 {
 				floats.Scale(-1, noise)
 			}
-			y := times(c, x)
-			floats.Add(y, noise)
+			y, next := slices.Clone(noise), slices.Clone(push)
+			simulate.AddProduct(y, l.C, x)
 			best = max(best, floats.Norm(y, 2))
-			x = times(a, x)
-			floats.Add(x, times(b, deviation(y)))
-			floats.Add(x, push)
+			simulate.AddProduct(next, l.A, x)
+			simulate.AddProduct(next, l.B, deviation(y))
+			x = next
 		}
 	}
 	return best

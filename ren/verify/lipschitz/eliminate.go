@@ -114,10 +114,11 @@ func (c chain) bound(t multipliers) float64 {
 	}
 	f := c.start(searching)
 	for k := range c.hidden() {
-		var ok bool
-		if f, ok = f.past(t[k]); !ok {
+		after, ok := f.past(t[k])
+		if !ok {
 			return math.Inf(1)
 		}
+		f = after
 	}
 	return f.bound()
 }

@@ -14,16 +14,18 @@ func (c chain) greedy(choose func(k int, reach dense.Matrix) ([]float64, error))
 	f, t := c.start(searching), make(multipliers, len(c.hidden()))
 	for k := range c.hidden() {
 		reach, ok := f.reach(nil)
-		if ok {
-			var err error
-			if t[k], err = choose(k, reach); err != nil {
-				return candidate{}, err
-			}
-			if c.shallow() {
-				return candidate{t: t, bound: c.bound(t)}, nil
-			}
-			f, ok = f.past(t[k])
+		if !ok {
+			return candidate{bound: math.Inf(1)}, nil
 		}
+		chosen, err := choose(k, reach)
+		if err != nil {
+			return candidate{}, err
+		}
+		t[k] = chosen
+		if c.shallow() {
+			return candidate{t: t, bound: c.bound(t)}, nil
+		}
+		f, ok = f.past(chosen)
 		if !ok {
 			return candidate{bound: math.Inf(1)}, nil
 		}

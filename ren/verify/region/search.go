@@ -28,6 +28,10 @@ type search struct {
 	solver   lmi.Solver
 	progress func(trace float64)
 
+	units, shape []float64 // for each row of the box, its natural size and its present share
+	envelope     []float64 // see [tracker]; nil until there is an ellipsoid to fit it to
+	rate         float64
+
 	trace    float64 // of the best witness
 	witness  lmi.Point
 	obstacle error // why the last attempt proved nothing
@@ -72,63 +76,43 @@ func (s *search) attempt(ctx context.Context, box, envelope []float64, rate floa
 	return math.Inf(1)
 }
 
+// trySize is attempt on the box that leaves the state size·shape in each row, beside
+// what the noise takes.
+func (s *search) trySize(ctx context.Context, size float64) float64 {
+	box := make([]float64, len(s.shape))
+	for i, side := range s.shape {
+		if size*side > widestBox*s.units[i] {
+			return math.Inf(1)
+		}
+		box[i] = cmp.Or(s.loop.Box, size*side+s.loop.noiseReach(i))
+	}
+	envelope := slices.Clone(s.envelope)
+	floats.Scale(size, envelope)
+	return s.attempt(ctx, box, envelope, s.rate)
+}
+
 // run searches along one direction at a time: the size of the box, the rate, and
 // the size again after fitting the box and the envelope to the best ellipsoid.
 func (s *search) run(ctx context.Context) {
-	const maxRounds, coarse, fine = 5, 1.3, 1.02
+	const maxRounds, coarse, fine, worthwhile = 5, 1.3, 1.02, 0.97
 	l := s.loop
-	rate := cmp.Or(l.Rho, 1)
-	searchRate := l.NoiseBound > 0 && l.Rho == 0
-	units := l.boxUnits()
-	shape := units
-	var envelope []float64
-	// sized leaves the state size·shape in each row, beside what the noise takes.
-	sized := func(size float64) []float64 {
-		box := make([]float64, len(shape))
-		for i := range box {
-			box[i] = cmp.Or(l.Box, size*shape[i]+l.noiseReach(i))
-		}
-		return box
+	s.units = l.boxUnits()
+	s.shape = s.units
+	rates := []float64{cmp.Or(l.Rho, 1)}
+	if l.NoiseBound > 0 && l.Rho == 0 {
+		rates = []float64{rateOf(0x1p-7), rateOf(0x1p-10), rateOf(0x1p-4), rateOf(0x1p-13)}
 	}
-	bySize := func(size float64) float64 {
-		if size*floats.Max(floats.DivTo(make([]float64, len(shape)), shape, units)) > widestBox {
-			return math.Inf(1)
-		}
-		scaled := slices.Clone(envelope)
-		floats.Scale(size, scaled)
-		return s.attempt(ctx, sized(size), scaled, rate)
+	var size float64
+	for k := 0; k < len(rates) && s.witness == nil; k++ {
+		s.rate = rates[k]
+		size = s.shrinkUntilProved(ctx)
 	}
-
-	// The rate is 1/(1 + slack).
-	slacks := []float64{1/rate - 1}
-	if searchRate {
-		slacks = []float64{0x1p-7, 0x1p-10, 0x1p-4, 0x1p-13}
-	}
-	size := 1.0
-	for _, slack := range slacks {
-		if searchRate {
-			rate = 1 / (1 + slack)
-		}
-		for size = 1; bySize(size) == math.Inf(1) && l.Box == 0 && size > 0x1p-20; {
-			switch {
-			case l.NoiseBound > 0: // a box can then also be too small, so step finely
-				size /= 2
-			case size > 0x1p-4:
-				size /= 4
-			default: // few loops that fail so far have any region
-				size /= 16
-			}
-		}
-		if s.witness != nil {
-			break
-		}
-	}
+	bySize := func(size float64) float64 { return s.trySize(ctx, size) }
 	for round := 0; round < maxRounds && s.witness != nil; round++ {
-		before := s.trace
-		if searchRate {
-			best := s.witness
-			descend(1/rate-1, s.trace, 2, fine, func(slack float64) float64 { return s.attempt(ctx, best["box"], best["envelope"], 1/(1+slack)) })
-			rate = s.witness["rho"][0]
+		before, best := s.trace, s.witness
+		if len(rates) > 1 {
+			descend(1/s.rate-1, s.trace, 2, fine, func(slack float64) float64 { return s.attempt(ctx, best["box"], best["envelope"], rateOf(slack)) })
+			s.rate = s.witness["rho"][0]
 		}
 		if l.Box > 0 {
 			return
@@ -137,10 +121,31 @@ func (s *search) run(ctx context.Context) {
 			descend(size, s.trace, 2, coarse, bySize)
 			continue
 		}
-		shape, envelope = s.extents(units)
+		s.shape, s.envelope = s.extents()
 		descend(1, s.trace, math.Pow(2, 1/float64(round*round)), fine, bySize)
-		if s.trace > 0.97*before {
+		if s.trace > worthwhile*before {
 			return
+		}
+	}
+}
+
+// rateOf maps the positive numbers, on which descend works, to rates below 1.
+func rateOf(slack float64) float64 { return 1 / (1 + slack) }
+
+// shrinkUntilProved returns the last size that it tried.
+func (s *search) shrinkUntilProved(ctx context.Context) (size float64) {
+	const least = 0x1p-20
+	for size = 1; ; {
+		s.trySize(ctx, size)
+		switch {
+		case s.witness != nil || s.loop.Box > 0 || size <= least:
+			return size
+		case s.loop.NoiseBound > 0: // a box can then also be too small, so step finely
+			size /= 2
+		case size > 0x1p-4:
+			size /= 4
+		default: // few loops that fail so far have any region
+			size /= 16
 		}
 	}
 }
@@ -185,7 +190,7 @@ func (l *closedLoop) boxUnits() []float64 {
 
 // extents returns how far each row of the box moves on the best ellipsoid, and by
 // rows a matrix that maps the unit ball onto its shadow on x.
-func (s *search) extents(units []float64) (extents, envelope []float64) {
+func (s *search) extents() (extents, envelope []float64) {
 	lower, nx := s.witness["P"], s.loop.boxed.Cols()
 	p := s.witness.Symmetric("P", int(math.Sqrt(float64(2*len(lower)))))
 	root := dense.FromMat(steady.Inverse(p).Slice(0, nx, 0, nx))
@@ -199,8 +204,8 @@ func (s *search) extents(units []float64) (extents, envelope []float64) {
 	for i := range moves.Rows() {
 		extents = append(extents, floats.Norm(moves.MidRow(i), 2))
 	}
-	widest := floats.Max(floats.DivTo(make([]float64, len(extents)), extents, units))
-	floats.AddScaled(extents, 1e-6*widest, units) // a box may have no side of zero
+	widest := floats.Max(floats.DivTo(make([]float64, len(extents)), extents, s.units))
+	floats.AddScaled(extents, 1e-6*widest, s.units) // a box may have no side of zero
 	return extents, root.Data
 }
 
@@ -209,22 +214,18 @@ func (s *search) extents(units []float64) (extents, envelope []float64) {
 func descend(x, value, factor, finest float64, f func(float64) float64) {
 	const maxTrials = 40
 	tried := []float64{x}
-	gains := func(step float64) bool {
-		next := x * step
-		if slices.ContainsFunc(tried, func(old float64) bool { return math.Abs(old/next-1) < 1e-9 }) {
-			return false
+	for failures := 0; len(tried) <= maxTrials && max(factor, 1/factor) >= finest; {
+		next, trial := x*factor, math.Inf(1)
+		if !slices.ContainsFunc(tried, func(old float64) bool { return math.Abs(old/next-1) < 1e-9 }) {
+			tried, trial = append(tried, next), f(next)
 		}
-		tried = append(tried, next)
-		trial := f(next)
-		if !(trial < value) {
-			return false
-		}
-		x, value, factor = next, trial, step
-		return true
-	}
-	for len(tried) <= maxTrials && max(factor, 1/factor) >= finest {
-		if !gains(factor) && !gains(1/factor) {
-			factor = math.Sqrt(factor)
+		switch {
+		case trial < value:
+			x, value, failures = next, trial, 0
+		case failures == 0:
+			factor, failures = 1/factor, 1
+		default:
+			factor, failures = math.Sqrt(1/factor), 0
 		}
 	}
 }

@@ -15,10 +15,11 @@ func (t *tracer) together(values ...*value) ([]*value, error) {
 		case last == nil:
 			last = v.layer
 		case v.layer != nil && v.layer != last:
-			var err error
-			if last, err = t.inSeries(last, v.layer); err != nil {
+			later, err := t.inSeries(last, v.layer)
+			if err != nil {
 				return nil, err
 			}
+			last = later
 		}
 	}
 	values = slices.Clone(values)
