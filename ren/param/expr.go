@@ -41,10 +41,11 @@ func constant(a mat.Matrix) expr {
 
 // rewrite returns an expression of the given shape, with the terms that change keeps.
 func (e expr) rewrite(rows, cols int, change func(*term) (keep bool)) expr {
-	out := zeros(rows, cols)
+	out := expr{rows: rows, cols: cols, terms: make([]term, 0, len(e.terms))}
 	for _, x := range e.terms {
-		if change(&x) {
-			out.terms = append(out.terms, x)
+		out.terms = append(out.terms, x)
+		if last := len(out.terms) - 1; !change(&out.terms[last]) {
+			out.terms = out.terms[:last]
 		}
 	}
 	return out

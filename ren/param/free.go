@@ -49,6 +49,13 @@ func NewFree(c Class) (*Free, error) {
 	return f, nil
 }
 
+// Clone returns a parametrisation with a θ of its own. It shares f's workspace, and so its goroutine.
+func (f *Free) Clone() *Free {
+	clone := *f
+	clone.tape = &tape{value: slices.Clone(f.tape.value), delta: slices.Clone(f.tape.delta), ops: f.tape.ops}
+	return &clone
+}
+
 // Len returns the number of parameters.
 func (f *Free) Len() int { return len(f.parameters) }
 

@@ -18,14 +18,15 @@ func symmetricFunction(a mat.Matrix, f func(float64) float64) *mat.Dense {
 	if !eigen.Factorize(mat.NewSymDense(symmetric.Rows, symmetric.Data), true) {
 		return symmetric.Dense() // it is not finite
 	}
+	var vectors, scaled mat.Dense
+	eigen.VectorsTo(&vectors)
 	values := eigen.Values(nil)
 	for i, x := range values {
 		values[i] = f(x)
 	}
-	var vectors, result mat.Dense
-	eigen.VectorsTo(&vectors)
-	result.Product(&vectors, mat.NewDiagDense(len(values), values), vectors.T())
-	return &result
+	scaled.Apply(func(_, j int, x float64) float64 { return x * values[j] }, &vectors)
+	dense.Gemm(dense.NoTrans, dense.Trans, 1, dense.Matrix(scaled.RawMatrix()), dense.Matrix(vectors.RawMatrix()), 0, symmetric)
+	return symmetric.Dense()
 }
 
 func leastEigenvalue(a mat.Matrix) float64 {

@@ -26,7 +26,7 @@ func (s slot) in(storage []float64) dense.Matrix {
 }
 
 func (s slot) expr() expr {
-	e := expr{rows: s.rows, cols: s.cols, stored: &s}
+	e := expr{rows: s.rows, cols: s.cols, stored: &s, terms: make([]term, 0, s.rows*s.cols)}
 	for k := range s.rows * s.cols {
 		e.terms = append(e.terms, term{k / s.cols, k % s.cols, s.start + k, 1})
 	}
@@ -56,7 +56,7 @@ func (t *tape) store(e expr) slot {
 		return *e.stored
 	}
 	out := t.allocate(e.rows, e.cols)
-	o := gatherOp{out: out}
+	o := gatherOp{out: out, moves: make([]move, 0, len(e.terms))}
 	for _, x := range e.terms {
 		o.moves = append(o.moves, move{int32(out.start + x.row*e.cols + x.col), int32(x.place), x.coef})
 	}

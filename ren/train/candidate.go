@@ -40,9 +40,8 @@ func newCandidate(k kind) (*candidate, error) {
 	if c.free, err = param.NewFree(k.class); err != nil {
 		return nil, err
 	}
-	c.trial, err = param.NewFree(k.class)
-	c.best = c.free.Start()
-	return c, err
+	c.trial, c.best = c.free.Clone(), c.free.Start()
+	return c, nil
 }
 
 // rank orders the candidates of a race, the least first. In a tie the model with a guarantee wins.

@@ -175,6 +175,22 @@ func TestUselessLogsRaiseDoubts(t *testing.T) {
 	}
 }
 
+func TestConstantDisturbanceIsReportedAndHasNoEffect(t *testing.T) {
+	rng := rand.New(rand.NewPCG(8, 8))
+	u := stairs(rng)
+	d := logOf([][]float64{u}, noisy(rng, lagged(u, 0.9, 0)))
+	d.Disturbances, d.Records[0].D = []string{"wind"}, mat.NewDense(logLength, 1, slices.Repeat([]float64{7}, logLength))
+	r := fit(t, d, Options{Hidden: 2, Order: 1, Restarts: 1})
+	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "wind never changes") || r.Doubts != nil {
+		t.Errorf("warnings %q, doubts %q", r.Warnings, r.Doubts)
+	}
+	for _, weights := range []*mat.Dense{r.Model.Bx, r.Model.Bv, r.Model.By} {
+		if effect := mat.Norm(weights.ColView(1), 2); effect != 0 {
+			t.Errorf("it has weights of size %g", effect)
+		}
+	}
+}
+
 func TestTheUnstableReactorIsPredictedNearItsNoise(t *testing.T) {
 	skipIfShort(t)
 	rig := plant.Reactor()

@@ -8,10 +8,25 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
+// warnings returns what a user should know of a model that is fit for control.
+func (t *trainer) warnings(r *Result) (warnings []string) {
+	const limiting, poor = 2, 0.3 // a sacrifice, and an NRMSE
+	for _, why := range t.undetermined(len(t.inputs.Names), t.recorded.u.Cols) {
+		warnings = append(warnings, why+"; log it while it moves on its own, or leave it out")
+	}
+	switch {
+	case r.Sacrifice > limiting:
+		warnings = append(warnings, fmt.Sprintf("the %s guarantee limits the fit: a model without it has %.3g times less validation error", t.guarantee.Name, r.Sacrifice))
+	case r.ValidationNRMSE > poor && len(r.Doubts) == 0 && !r.Interrupted:
+		warnings = append(warnings, fmt.Sprintf("the validation NRMSE is %.2g: the log is very noisy, or the model misses much of it; check with simulate --plot", r.ValidationNRMSE))
+	}
+	return warnings
+}
+
 // doubts returns the reasons not to control a plant with the trained model.
 func (t *trainer) doubts(ctx context.Context, r *Result) []string {
 	const littleExplained = 0.7 // an NRMSE: half of the variance is left
-	doubts := t.undeterminedInputs()
+	doubts := t.undetermined(0, len(t.inputs.Names))
 	for _, j := range t.survey.slaved {
 		doubts = append(doubts, fmt.Sprintf("%s only follows a controller with a fixed set point, so the data cannot determine its gain; move the set point, or add steps to the input", t.inputs.Names[j]))
 	}
@@ -32,27 +47,30 @@ func (t *trainer) doubts(ctx context.Context, r *Result) []string {
 	return doubts
 }
 
-// undeterminedInputs tells of each input that is constant, or that moves only in
-// step with other signals, so that its effect cannot be told from theirs.
-func (t *trainer) undeterminedInputs() (doubts []string) {
+// undetermined tells of each signal in [from, to) that is constant, or that moves only in
+// step with earlier ones or with those from to on, so that its effect cannot be told from theirs.
+func (t *trainer) undetermined(from, to int) (reasons []string) {
 	const ownShare = 1e-4 // of its variance
 	signals := join(t.recorded.u)
 	unitsOf(signals).standardise(signals)
-	columns := columnsOf(signals)
-	var others projection
-	others.residual = make([]float64, signals.Rows)
-	others = others.with(columns[len(t.inputs.Names):]...)
-	for j, name := range t.inputs.Names {
-		whole, own := dense.Dot(columns[j], columns[j]), slices.Clone(columns[j])
+	columns, names := columnsOf(signals), slices.Concat(t.inputs.Names, t.disturbances.Names)
+	others := projection{residual: make([]float64, signals.Rows)}.with(columns[to:]...)
+	for j := from; j < to; j++ {
+		whole, own := dense.Dot(columns[j], columns[j]), columns[j]
 		others.removeFrom(own)
 		switch {
-		case t.inputs.Min[j] == t.inputs.Max[j]:
-			doubts = append(doubts, fmt.Sprintf("%s never changes, so the data cannot determine its gain", name))
+		case t.constant(j):
+			reasons = append(reasons, fmt.Sprintf("%s never changes, so the data cannot determine its gain", names[j]))
 			continue
 		case dense.Dot(own, own) < ownShare*whole:
-			doubts = append(doubts, fmt.Sprintf("%s moves only in step with other signals, so the data cannot determine its gain", name))
+			reasons = append(reasons, fmt.Sprintf("%s moves only in step with other signals, so the data cannot determine its gain", names[j]))
 		}
 		others = others.with(own)
 	}
-	return doubts
+	return reasons
+}
+
+// constant reports whether an input or a disturbance never changes in the data.
+func (t *trainer) constant(signal int) bool {
+	return slices.Concat(t.inputs.Min, t.disturbances.Min)[signal] == slices.Concat(t.inputs.Max, t.disturbances.Max)[signal]
 }

@@ -27,6 +27,11 @@ func (t *trainer) export(ctx context.Context, c *candidate) *ren.Model {
 		whitenStates(m, states)
 	}
 	correction := removeCorrection(m, c.class.StateInputs)
+	for j, tap := range t.taps {
+		if t.constant(tap.Signal) && !t.hasSupply() { // which may demand an effect
+			silenceTap(m, j)
+		}
+	}
 	t.scaling.restore(m, cmp.Or(t.guarantee, c.class.Guarantee))
 	m.Inputs, m.Disturbances, m.States, m.Outputs = t.inputs, t.disturbances, t.states, t.outputs
 	if !slices.Equal(t.taps, m.Wiring()) {
@@ -86,6 +91,16 @@ func whitenStates(m *ren.Model, states dense.Matrix) {
 		storage := product(dense.Trans, dense.NoTrans, basis, product(dense.NoTrans, dense.NoTrans, view(g.P), basis))
 		dense.Symmetrize(storage)
 		g.P = storage.Dense()
+	}
+}
+
+// silenceTap takes away the effect of a tap. The weights on a signal that never changed
+// are only what is left of the random start.
+func silenceTap(m *ren.Model, tap int) {
+	for _, weights := range []*mat.Dense{m.Bx, m.Bv, m.By} {
+		if weights != nil {
+			weights.SetCol(tap, make([]float64, weights.RawMatrix().Rows))
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type Result struct {
 	// Doubts says, in sentences, why the model should not be trusted with a plant:
 	// it explains little, or the data cannot determine how an input acts.
 	Doubts []string
+	// Warnings says what is amiss in a model that may still be used.
+	Warnings []string
 	// FromRest says that the inputs change too seldom to show the plant's gain,
 	// unless it was at rest before each record. So that was assumed.
 	FromRest bool
@@ -79,6 +81,7 @@ func Fit(ctx context.Context, d *dataset.Data, o Options) (*Result, error) {
 	r.ValidationNRMSE, r.Structure, r.Prior = winner.score.validation, winner.class.Structure, winner.prior.name
 	r.Model, r.Doubts = t.export(ctx, winner), t.doubts(ctx, r)
 	r.Iterations, r.Interrupted = winner.iterations, ctx.Err() != nil
+	r.Warnings = t.warnings(r)
 	r.Model.Lambda, err = r.Model.Multiplier()
 	if err != nil {
 		return nil, err

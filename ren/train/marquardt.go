@@ -44,6 +44,9 @@ func newMarquardt(o *objective, damping float64) *marquardt {
 // the cost fell: 0 if it found none.
 func (m *marquardt) step() float64 {
 	const maxAttempts, fastestFall = 10, 0.2
+	if m.on.Stopped() {
+		return 0
+	}
 	m.linearise(&m.now)
 	cost := m.cost(&m.now)
 	gradient, inWeights := m.gradient(&m.now)

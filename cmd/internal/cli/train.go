@@ -161,12 +161,8 @@ func (a *app) train(ctx context.Context, f *trainFlags, paths []string) error {
 	if err := fit.Model.Save(f.out); err != nil {
 		return err
 	}
-	if fit.Sacrifice > 2 {
-		a.warn("the %s guarantee limits the fit: a model without it has %.3g times less validation error", fit.Model.Guarantee.Name, fit.Sacrifice)
-	}
-	const poor = 0.3 // an NRMSE
-	if fit.ValidationNRMSE > poor && fit.Sacrifice <= 2 && len(fit.Doubts) == 0 && !fit.Interrupted {
-		a.warn("the validation NRMSE is %.2g: the log is very noisy, or the model misses much of it; check with simulate --plot", fit.ValidationNRMSE)
+	for _, warning := range fit.Warnings {
+		a.warn("%s", warning)
 	}
 	result := newTrainResult(f.out, data, fit, time.Since(began))
 	if err := a.print(result); err != nil || len(fit.Doubts) == 0 {
@@ -196,6 +192,7 @@ type trainResult struct {
 	Interrupted     bool            `json:"interrupted"`
 	SetAside        dataset.Repairs `json:"set_aside,omitzero"`
 	Doubts          []string        `json:"doubts,omitempty"`
+	Warnings        []string        `json:"warnings,omitempty"`
 
 	data *dataset.Data
 	fit  *train.Result
@@ -208,7 +205,7 @@ func newTrainResult(path string, data *dataset.Data, fit *train.Result, took tim
 		Activation: m.Activation.String(), Guarantee: string(train.WellPosed), Structure: fit.Structure.String(), Step: m.H,
 		Loss: string(fit.Loss), Segment: fit.Segment, Prior: fit.Prior,
 		Candidates: fit.Candidates, Iterations: fit.Iterations, Drifts: fit.Drifts, Interrupted: fit.Interrupted,
-		LinearNRMSE: fit.LinearNRMSE, Doubts: fit.Doubts, SetAside: data.Repairs, data: data, fit: fit,
+		LinearNRMSE: fit.LinearNRMSE, Doubts: fit.Doubts, Warnings: fit.Warnings, SetAside: data.Repairs, data: data, fit: fit,
 	}
 	r.Order, _, r.Hidden, _ = m.Dims()
 	if m.IsLinear() {
