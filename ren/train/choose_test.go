@@ -175,6 +175,18 @@ func TestUselessLogsRaiseDoubts(t *testing.T) {
 	}
 }
 
+func TestDeadTimeNearAndPastTheEndOfTheSearch(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 9))
+	u := stairs(rng)
+	if r := fit(t, logOf([][]float64{u}, noisy(rng, lagged(u, 0.8, 102))), Options{Linear: true, Order: 1}); !strings.Contains(strings.Join(r.Warnings, ""), "--delay") {
+		t.Errorf("taps %v, with warnings %q", r.Model.Taps, r.Warnings)
+	}
+	u = slices.Concat(u, stairs(rng), stairs(rng), stairs(rng))
+	if r := fit(t, logOf([][]float64{u}, noisy(rng, lagged(u, 0.8, 1000))), Options{Linear: true, Delays: []int{1000}}); r.Doubts != nil || r.ValidationNRMSE > 0.1 {
+		t.Errorf("NRMSE %v, with doubts %q", r.ValidationNRMSE, r.Doubts)
+	}
+}
+
 func TestConstantDisturbanceIsReportedAndHasNoEffect(t *testing.T) {
 	rng := rand.New(rand.NewPCG(8, 8))
 	u := stairs(rng)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/reins/reins/internal/dense"
+	"github.com/reins/reins/ren"
 )
 
 // warnings returns what a user should know of a model that is fit for control.
@@ -13,6 +14,12 @@ func (t *trainer) warnings(r *Result) (warnings []string) {
 	const limiting, poor = 2, 0.3 // a sacrifice, and an NRMSE
 	for _, why := range t.undetermined(len(t.inputs.Names), t.recorded.u.Cols) {
 		warnings = append(warnings, why+"; log it while it moves on its own, or leave it out")
+	}
+	if t.tooManyPaths() && len(t.Delays) == 0 {
+		warnings = append(warnings, fmt.Sprintf("dead time was not searched for, since there are over %d paths from signals to outputs; give it with --delay", mostPaths))
+	}
+	if slices.ContainsFunc(t.taps, func(tap ren.Tap) bool { return tap.Signal >= len(t.delays) && tap.Delay == t.longestDelay }) {
+		warnings = append(warnings, fmt.Sprintf("a dead time is %d samples, the longest that is searched for; if it is longer, give it with --delay", t.longestDelay))
 	}
 	switch {
 	case r.Sacrifice > limiting:
@@ -42,7 +49,7 @@ func (t *trainer) doubts(ctx context.Context, r *Result) []string {
 		return nil
 	}
 	for _, j := range t.survey.idle {
-		doubts = append(doubts, fmt.Sprintf("the data shows no effect of %s, so it cannot determine its gain; move it further, or leave it out", t.inputs.Names[j]))
+		doubts = append(doubts, fmt.Sprintf("the data shows no effect of %s, so it cannot determine its gain; move it further, leave it out, or give a dead time over %d samples with --delay", t.inputs.Names[j], t.longestDelay))
 	}
 	return doubts
 }

@@ -37,7 +37,7 @@ func fitNoise(ctx context.Context, m *ren.Model, s samples, correction dense.Mat
 	if longest(s.records) < shortestSegment {
 		return nil
 	}
-	f := noiseFit{samples: s.excerpt(2048), model: m, spread: unitsOf(s.y).deviation}
+	f := noiseFit{samples: s.excerpt(2048, 0), model: m, spread: unitsOf(s.y).deviation}
 	f.findShapes()
 	if correction.Cols > 0 {
 		f.shapes = append(f.shapes, product(dense.NoTrans, dense.Trans, correction, correction))

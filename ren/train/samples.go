@@ -160,9 +160,10 @@ func (s samples) withRecords(records [][]int) samples {
 	return s
 }
 
-// excerpt returns about n of the samples, in long pieces that are spread over all of them.
-func (s samples) excerpt(n int) samples {
-	pieces := segments(s.records, longestSegment)
+// excerpt returns about n of the samples, in pieces that are spread over all of them, and
+// are long beside a dead time.
+func (s samples) excerpt(n, deadTime int) samples {
+	pieces := segments(s.records, max(longestSegment, 8*deadTime))
 	count := max(1, len(pieces)*n/s.u.Rows)
 	if 4*count >= 3*len(pieces) {
 		return s

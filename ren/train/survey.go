@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	longestDelay = 100 // that is searched for, in samples
-	mostPaths    = 100 // from signals to outputs, above which no dead time is searched for
+	longestDelay      = 100 // that is searched for, in samples
+	mostPaths         = 400 // from signals to outputs, above which no dead time is searched for
+	mostSeparatePaths = 100 // above which a signal has only the dead time of its strongest
 )
 
 // survey is what quick linear predictors tell of a log, before any model is trained.
@@ -167,9 +168,15 @@ func delaysFor(ctx context.Context, predictors []predictor, signal, longest int)
 	}
 	slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(b.strength, a.strength) })
 	delays := []int{paths[0].bestDelay(paths[0].losses)}
+	if len(paths)*len(paths[0].drivers) > mostSeparatePaths {
+		return delays
+	}
 	for _, p := range paths[1:] {
 		served := slices.MinFunc(delays, func(a, b int) int { return cmp.Compare(p.losses[a], p.losses[b]) })
-		if best := floats.MinIdx(p.losses); p.significant(p.losses[served], p.losses[best]) {
+		// Among many paths some seem to gain by chance, and a further tap slows every plan.
+		// So half of the gain must be significant.
+		best := floats.MinIdx(p.losses)
+		if p.significant((p.losses[served]+p.losses[best])/2, p.losses[best]) {
 			delays = append(delays, best)
 		}
 	}

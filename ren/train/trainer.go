@@ -187,7 +187,7 @@ func (t *trainer) setLimits() {
 	if len(t.Delays) == 1 {
 		t.delays = slices.Repeat(t.Delays, s.u.Cols)
 	}
-	if t.hasSupply() || longest(s.records) < shortestSegment || s.u.Cols*s.seen.Cols > mostPaths {
+	if t.hasSupply() || longest(s.records) < shortestSegment || t.tooManyPaths() {
 		t.delays = append(slices.Clone(t.delays), make([]int, s.u.Cols-len(t.delays))...)
 	}
 	t.highestOrder = max(1, min(highestOrder, maxSignals-s.u.Cols-s.y.Cols, s.u.Rows/(4*validationShare)))
@@ -195,6 +195,8 @@ func (t *trainer) setLimits() {
 	fewMoves := 4 * len(t.inputs.Names)
 	t.stepTest = len(t.moves(fewMoves)) <= fewMoves && len(s.records) <= fewMoves
 }
+
+func (t *trainer) tooManyPaths() bool { return t.recorded.u.Cols*t.recorded.seen.Cols > mostPaths }
 
 // problemOn returns the loss of a layout on some samples.
 func (t *trainer) problemOn(s samples, l layout) *problem {
@@ -209,7 +211,7 @@ func (t *trainer) problemOn(s samples, l layout) *problem {
 func (t *trainer) chooseLayout(ctx context.Context) error {
 	const excerptSamples = 4096
 	if longest(t.samples.records) >= shortestSegment {
-		t.survey = surveyOf(ctx, t.samples.excerpt(excerptSamples), len(t.inputs.Names), t.delays, t.longestDelay)
+		t.survey = surveyOf(ctx, t.samples.excerpt(excerptSamples, slices.Max(append([]int{0}, t.delays...))), len(t.inputs.Names), t.delays, t.longestDelay)
 	} else {
 		t.survey.taps = undelayedTaps(t.samples.u.Cols, t.delays)
 	}
@@ -226,7 +228,7 @@ func (t *trainer) chooseLayout(ctx context.Context) error {
 		}
 		t.layout, t.problem = first, nil
 	}
-	r := &drafter{trainer: t, linears: map[string]draft{}, excerpt: t.samples.excerpt(excerptSamples).withoutHeads(deadTime)}
+	r := &drafter{trainer: t, linears: map[string]draft{}, excerpt: t.samples.excerpt(excerptSamples, deadTime).withoutHeads(deadTime)}
 	t.samples = t.samples.withoutHeads(deadTime)
 	chosen, err := r.choose(ctx, t.layout)
 	if err != nil {
