@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/internal/enclosure"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
@@ -18,8 +17,7 @@ type Cut struct {
 	kind          cutKind
 	stage, neuron int
 	at            float64 // the point of a smooth neuron's graph that the cut touches
-	other         int     // the second neuron of a product
-	sides         [2]int  // the factor of each neuron in a product
+	factors       [2]int  // the names of those of a product, of which the first is the neuron's
 }
 
 type cutKind int
@@ -31,7 +29,7 @@ const (
 	// Unlike a chord cut they bound what a small move from there can gain.
 	aboveParabola
 	belowParabola
-	// product keeps the product of two nonnegative factors of ReLUs nonnegative.
+	// product keeps the product of a ReLU's factor and any other factor nonnegative.
 	product
 )
 
@@ -61,38 +59,36 @@ func along(run *ocp.Trajectory, kinds ...cutKind) (cuts []Cut) {
 // which they were.
 func (n *neurons) addCuts(cuts []Cut) {
 	var rows []quadratic
-	var first, second []int
+	var first, second, owners []int
 	for _, cut := range cuts {
 		e, loose := slices.BinarySearch(n.section.Form.Loose, cut.neuron)
 		if !loose || (cut.kind == product) != n.kinked() {
 			continue
 		}
-		if cut.kind != product {
-			if row, ok := n.curveCut(cut.kind, e, cut.at); ok {
-				rows, n.cuts = append(rows, row), append(n.cuts, cut)
+		if cut.kind == product {
+			other, known := slices.BinarySearch(n.names, cut.factors[1])
+			if !known {
+				continue
 			}
-			continue
+			first, second = append(first, slices.Index(n.names, cut.factors[0])), append(second, other)
+		} else {
+			row, ok := n.curveCut(cut.kind, e, cut.at)
+			if !ok {
+				continue
+			}
+			rows = append(rows, row)
 		}
-		if other, loose := slices.BinarySearch(n.section.Form.Loose, cut.other); loose {
-			count := len(n.prices)
-			first, second, n.cuts = append(first, cut.sides[0]*count+e), append(second, cut.sides[1]*count+other), append(n.cuts, cut)
-		}
+		n.cuts, owners = append(n.cuts, cut), append(owners, e)
 	}
-	if len(n.cuts) == 0 {
+	switch {
+	case len(n.cuts) == 0:
 		return
+	case n.kinked():
+		n.cutValues = n.w.Times(n.factors.Pick(first...), n.factors.Pick(second...))
+	default:
+		n.cutValues = n.moments(rows)
 	}
-	var values modeling.Vec
-	if n.kinked() {
-		values = n.w.Times(n.factors.Pick(first...), n.factors.Pick(second...))
-	} else {
-		values = n.moments(rows)
-	}
-	owners := make([]int, len(n.cuts))
-	for i, cut := range n.cuts {
-		owners[i], _ = slices.BinarySearch(n.section.Form.Loose, cut.neuron)
-	}
-	n.cutValues = values
-	n.require("cuts", values.Nonneg(), owners...)
+	n.require("cuts", n.cutValues.Nonneg(), owners...)
 }
 
 // curveCut returns the row of a cut on smooth loose neuron e, unless that would be mostly rounding.
@@ -177,21 +173,21 @@ func (n *neurons) violatedCurves() (cuts []Cut) {
 	return cuts
 }
 
-// violatedProducts returns the most negative products of two factors, up to one for each factor.
+// violatedProducts returns the most negative products of two factors, up to two for each neuron.
 func (n *neurons) violatedProducts() (cuts []Cut) {
 	products, loose := n.solution.Sym(n.w.Outer(n.factors)), n.section.Form.Loose
 	var pairs [][2]int
-	for a := range n.factors.Len() {
-		for b := range a {
+	for a := range 2 * len(loose) {
+		for b := a + 1; b < len(n.names); b++ {
 			if products.At(a, b) < -worthAdding {
 				pairs = append(pairs, [2]int{a, b})
 			}
 		}
 	}
 	slices.SortStableFunc(pairs, func(x, y [2]int) int { return cmp.Compare(products.At(x[0], x[1]), products.At(y[0], y[1])) })
-	for _, pair := range pairs[:min(len(pairs), n.factors.Len())] {
-		a, b, count := pair[0], pair[1], len(loose)
-		cuts = append(cuts, Cut{kind: product, stage: n.step, neuron: loose[a%count], other: loose[b%count], sides: [2]int{a / count, b / count}})
+	for _, pair := range pairs[:min(len(pairs), 2*len(loose))] {
+		a, b := pair[0], pair[1]
+		cuts = append(cuts, Cut{kind: product, stage: n.step, neuron: loose[a%len(loose)], factors: [2]int{n.names[a], n.names[b]}})
 	}
 	return cuts
 }

@@ -18,7 +18,11 @@ type neurons struct {
 	centres, lengths []float64
 	t, e, tt, te, ee modeling.Vec
 
-	factors   modeling.Vec // of ReLUs: every p, and then every q
+	// factors are affine functions that no contender makes negative: the p of every loose
+	// ReLU, then every q, and then the distances of the point from the faces of its box.
+	factors modeling.Vec
+	names   []int // of the factors: rising numbers that mean the same in any tube
+
 	cuts      []Cut
 	cutValues modeling.Vec
 }
@@ -52,6 +56,7 @@ func (b *block) addNeurons(cuts []Cut) {
 	n.require("arguments", n.moments(intervals).Nonneg(), confined...)
 	if n.kinked() {
 		n.addKinks()
+		n.addFaces()
 	}
 	n.addCuts(cuts)
 	b.neurons = append(b.neurons, n)
@@ -108,7 +113,33 @@ func (n *neurons) addKinks() {
 		products = append(products, p[e].unit().times(q[e].unit()))
 	}
 	n.factors = modeling.Stack(n.values(p), n.values(q))
+	for side := range 2 {
+		for _, i := range n.section.Form.Loose {
+			n.names = append(n.names, side*n.problem.NZ+i)
+		}
+	}
 	all := n.everyNeuron()
 	n.require("relu", n.factors.Nonneg(), slices.Concat(all, all)...)
 	n.require("relu", n.moments(products).Zero(), all...)
+}
+
+// addFaces adds the factors of the faces. Their products with p and q tie each
+// neuron to the limits of the inputs, and to the splits of a tree.
+func (n *neurons) addFaces() {
+	box := n.section.S
+	for j := range box.Lo {
+		signal := n.point.Row(j)
+		mid, radius, _ := interval(signal, box.Lo[j], box.Hi[j])
+		if !(radius > 0) {
+			continue
+		}
+		for side, sign := range []float64{1, -1} {
+			face := slices.Clone(signal)
+			dense.Scale(sign, face)
+			face[0] = radius - sign*mid
+			normalise(face)
+			n.factors = modeling.Stack(n.factors, n.expression(face))
+			n.names = append(n.names, 2*(n.problem.NZ+j)+side)
+		}
+	}
 }
