@@ -85,7 +85,7 @@ func (t *subdivision) step(p *planner) (work float64, more bool) {
 	t.pieces = max(firstPieces, piecesGrowth*t.pieces)
 	enclosed, enough := p.tube.Subdivide(p.deadline, p.best.Ceiling(), t.pieces)
 	p.narrowed()
-	return pieceWork * float64(enclosed) * p.cellWork(), !enough && t.pieces < maxPieces
+	return float64(enclosed) * p.cellWork(), !enough && t.pieces < maxPieces
 }
 
 // stageSearch searches each stage, with more cells when it runs out of them and

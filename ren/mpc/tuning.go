@@ -37,7 +37,6 @@ const (
 	firstPieces  = 256 // in each stage
 	piecesGrowth = 4
 	maxPieces    = 1 << 14
-	pieceWork    = 4 // in cells
 )
 
 // The stagewise search.
