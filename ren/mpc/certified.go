@@ -25,7 +25,7 @@ type tactic interface {
 
 // newTactics returns every tactic, ready to begin. The earlier wins a tie.
 func newTactics() []tactic {
-	return []tactic{&cutOffs{bound: math.Inf(-1)}, strips{}, &stageSearch{}, &energy{}, &subdivision{}, restarts{}, &dynamicProgram{}, &branching{}}
+	return []tactic{&cutOffs{bound: math.Inf(-1)}, strips{}, &stageSearch{anchorCost: math.Inf(1)}, &energy{}, &subdivision{}, restarts{}, &dynamicProgram{}, &branching{}}
 }
 
 // certify raises the bound by every means.

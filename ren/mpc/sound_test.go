@@ -97,16 +97,13 @@ func eachBound(t *testing.T, p *planner, check func(name string, bound float64))
 		search := stagewise.New(p.Problem, p.tube)
 		search.Begin(p.best)
 		for range 3 {
-			bound := search.Round(p.deadline, p.best, 1e-6, 150).Bound
+			bound := search.Round(p.deadline, 1e-6, 150).Bound
 			if check("stagewise", bound); bound >= ceiling {
 				return
 			}
 			search.Narrow(p.deadline, ceiling, bound, 50)
 			if check("narrowed", p.tube.Floor()); p.tube.Empty {
 				return
-			}
-			if _, err := search.Refit(t.Context(), p.options.Session, 0.1*p.Size(ceiling)+1e-6); err != nil {
-				t.Fatal(err)
 			}
 		}
 	}

@@ -88,68 +88,55 @@ func (t *subdivision) step(p *planner) (work float64, more bool) {
 	return float64(enclosed) * p.cellWork(), !enough && t.pieces < maxPieces
 }
 
-// stageSearch searches each stage, with more cells when it runs out of them and
-// with new value functions when these cannot close the gap.
+// stageSearch searches each stage, and narrows the tube by what it finds. It goes on
+// while more cells or the narrower tube may help, and afresh from a better plan.
 type stageSearch struct {
-	cells, rounds int
 	anchorCost    float64 // of the plan that it began from
+	cells, rounds int
 	narrowedAt    float64 // its gap when it last narrowed the tube
+	exhausted     bool
 }
 
 func (*stageSearch) name() string           { return "stagewise" }
 func (*stageSearch) delay(*planner) float64 { return 0 }
-func (*stageSearch) ready(p *planner) bool  { return p.best.Feasible() && p.tube.Complete() }
+
+func (t *stageSearch) ready(p *planner) bool {
+	return p.best.Feasible() && p.tube.Complete() && (!t.exhausted || t.outdated(p))
+}
+
+// outdated reports whether the best plan is notably better than the one that it began from.
+func (t *stageSearch) outdated(p *planner) bool {
+	return t.anchorCost-p.best.Cost > reanchorShare*p.Size(p.best.Cost)
+}
 
 func (t *stageSearch) step(p *planner) (work float64, more bool) {
 	if p.search == nil {
 		p.search = stagewise.New(p.Problem, p.tube)
 	}
-	if t.cells == 0 {
-		*t = stageSearch{cells: firstCells, anchorCost: math.Inf(1), narrowedAt: math.Inf(1)}
-	}
-	if t.anchorCost-p.best.Cost > reanchorShare*p.Size(p.best.Cost) {
+	if t.outdated(p) {
 		p.search.Begin(p.best)
-		t.anchorCost = p.best.Cost
+		t.anchorCost, t.cells, t.narrowedAt = p.best.Cost, max(t.cells, firstCells), p.Size(p.best.Cost)
 	}
-	slack := p.allowance() / 2
-	r := p.search.Round(p.deadline, p.best, slack, t.cells)
+	r := p.search.Round(p.deadline, p.allowance()/2, t.cells)
 	p.raise(r.Bound, t.name())
 	cells, gap := r.Cells, p.best.Cost-r.Bound
-	if gap < narrowShare*min(t.narrowedAt, p.Size(p.best.Cost)) && !p.done() {
+	narrows := gap < narrowShare*t.narrowedAt && !p.done()
+	if narrows {
 		cells += p.search.Narrow(p.deadline, p.best.Cost, r.Bound, t.cells)
 		p.narrowed()
 		t.narrowedAt = gap
 	}
-	price := 1.0
-	t.rounds++
-	if t.rounds > trialRounds && gap > trailingGap*(p.best.Cost-p.bound) {
-		price = trailingSurcharge
-	}
-	work = price * float64(cells) * p.cellWork()
-	switch {
-	case p.done():
-		return work, true
-	case r.Starved && r.Limit-r.Bound > gap/2:
+	starved := r.Starved && r.Limit-r.Bound > gap/2
+	if starved {
 		t.cells *= 2
-		return work, t.cells*p.cellBytes() < maxBytes
-	case !p.canSolve() || p.refitWork() > maxRefitWork:
-		return work, false
 	}
-	p.refit(max(p.best.Cost-p.bound, slack))
-	return work + price*p.refitWork(), true
-}
-
-func (p *planner) refit(gap float64) {
-	ctx, cancel := p.context()
-	defer cancel()
-	fit, err := p.search.Refit(ctx, p.options.Session, gap)
-	if err != nil {
-		p.noteFault(p.unlessLate(err))
-		return
+	t.exhausted = !starved && !narrows
+	t.rounds++
+	work = float64(cells) * p.cellWork()
+	if t.rounds > trialRounds && gap > trailingGap*(p.best.Cost-p.bound) {
+		work *= trailingSurcharge
 	}
-	p.conic.add(fit.Result)
-	p.local.StartNear(fit.Points)
-	p.polish()
+	return work, t.cells*p.cellBytes() < maxBytes
 }
 
 // restarts looks for a better plan from random inputs.

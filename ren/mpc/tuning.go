@@ -41,7 +41,6 @@ const (
 
 // The stagewise search.
 const (
-	maxRefitWork  = 3e6
 	firstCells    = 32   // in each stage
 	reanchorShare = 0.01 // it begins afresh when the cost falls by this share
 	narrowShare   = 0.5  // it narrows the tube when its gap falls to this share
@@ -92,11 +91,6 @@ func (p *planner) cellBytes() int { return len(p.Stages) * 16 * (p.NZ + p.NS() +
 func (p *planner) energyWork() float64 {
 	order := float64(p.NZ + p.NS())
 	return float64(len(p.Stages)) * (20 + order*order/8 + order*order*order/500)
-}
-
-// refitWork is that of fitting new value functions.
-func (p *planner) refitWork() float64 {
-	return 10 * math.Pow(float64(p.NX+1), 3.5) * float64(len(p.Stages))
 }
 
 // momentWork is that of a moment relaxation with so many rows in each stage.

@@ -40,14 +40,13 @@ type model struct {
 func newModel(p *ocp.Problem) model {
 	ns, n := p.NS(), p.NS()+p.NOut
 	vector := func(n int) []float64 { return make([]float64, n) }
-	m := model{
+	return model{
 		problem: p, linear: vector(n), quadratic: dense.New(n, n),
 		centre: vector(n), spread: vector(p.NOut), slopes: dense.New(n, ns), sides: newSides(p),
 		product: dense.New(n, ns), hessian: dense.New(ns, ns), factor: dense.New(ns, ns),
 		pull: vector(n), gradient: vector(ns), shift: vector(ns), working: vector(n),
 		exposure: vector(p.NOut), byError: vector(p.NZ), qp: ocp.NewBoxQP(ns), unit: ball.Cube(ns, 1),
 	}
-	return m
 }
 
 // setStage sets the quadratic part of the residual of stage k.
@@ -75,15 +74,12 @@ func (m *model) setStage(s *Search, k int) {
 			dense.Axpy(c, m.working, m.quadratic.Row(i))
 		}
 	}
-	add := func(sign float64, v value, at int) {
-		end := at + len(v.slope)
-		dense.Axpy(sign, v.slope, m.linear[at:end])
-		for i := range v.slope {
-			dense.Axpy(sign, v.curvature.Row(i), m.quadratic.Row(at + i)[at:end])
-		}
+	for i, slope := range s.costate(k) {
+		m.linear[i] -= slope
 	}
-	add(-1, s.values[k], 0)
-	add(1, s.values[k+1], ns)
+	for i, slope := range s.costate(k + 1) {
+		m.linear[ns+i] += slope
+	}
 }
 
 // setCell takes a form that holds on the cell. It reports whether the cell can

@@ -19,6 +19,7 @@ func (s *Search) Narrow(deadline ocp.Deadline, ceiling, bound float64, cells int
 	s.tube.Team.For(len(s.stages), func(worker, k int) { s.workers[worker].narrow(deadline, k, gap, cells) })
 	for k, section := range s.tube.Sections {
 		examined += s.stages[k].cells
+		s.stages[k].final = false
 		s.tube.Empty = s.tube.Empty || section.S.IsEmpty() || section.V.IsEmpty()
 	}
 	s.tube.Narrow(deadline, ceiling, nil)

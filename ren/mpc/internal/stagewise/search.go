@@ -10,15 +10,13 @@
 // its global minimum. That sees through neurons that cancel each other, which no
 // relaxation of one neuron at a time can.
 //
-// The V_k begin as the costates of the best plan, for which the bound is exact
-// wherever that plan minimises each Hamiltonian. Where it does not, quadratic
-// V_k are fitted to the points that the search has found to be too cheap.
+// The V_k are linear, and their slopes are the costates of the best plan. So the
+// bound is exact wherever that plan minimises each residual.
 package stagewise
 
 import (
 	"math"
 
-	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 	"github.com/reins/reins/ren/mpc/internal/reach"
@@ -28,84 +26,59 @@ import (
 type Search struct {
 	problem *ocp.Problem
 	tube    *reach.Tube
-	anchor  *ocp.Trajectory // the origin of the value functions
-	values  []value         // T+1 of them
-	centre  []value         // the best so far, which a refit moves from
-	limit   float64         // of the centre
-	caution float64         // scales the penalty on a move
+	anchor  *ocp.Trajectory // gives the value functions their origins and slopes
 	stages  []finding
 	workers []*worker
 }
 
-// value is slope'd + ½ d'curvature·d, where d is the state less the anchor's.
-type value struct {
-	slope     []float64
-	curvature dense.Matrix
-}
-
 // finding is what the search of one stage found about its residual.
 type finding struct {
-	lower, upper float64  // on the minimum
-	plan         float64  // at the best plan
-	cells        int      // examined in the last round
-	final        bool     // more cells would not help
-	samples      []sample // of this and earlier rounds
+	lower, upper float64 // on the minimum
+	cells        int     // examined in the last round
+	final        bool    // more cells would not help
 
-	// Finding the largest cells that can be enclosed well is most of the work, and
-	// does not depend on the value functions. So each round starts from the last one's.
+	// Finding the largest cells that can be enclosed well is most of the work, so each
+	// round starts from those of the last.
 	roots   []*cell
 	covered bool // the roots hold every contender
-}
-
-// sample is a point that the model was evaluated at.
-type sample struct {
-	s, next  []float64
-	cost     float64
-	residual float64
-	excess   float64 // how far its residual has lately been above the lowest
 }
 
 // New returns a search in the tube.
 func New(p *ocp.Problem, tube *reach.Tube) *Search {
 	s := &Search{problem: p, tube: tube, anchor: p.NewTrajectory(), stages: make([]finding, len(p.Stages))}
-	for range len(p.Stages) + 1 {
-		s.values = append(s.values, value{make([]float64, p.NX), dense.New(p.NX, p.NX)})
-		s.centre = append(s.centre, value{make([]float64, p.NX), dense.New(p.NX, p.NX)})
-	}
 	for _, encloser := range tube.Enclosers() {
 		s.workers = append(s.workers, newWorker(s, encloser))
 	}
 	return s
 }
 
-// Begin forgets all samples and takes the costates of a plan as the value functions.
+// Begin forgets all that was found, and takes the value functions from a feasible plan.
 func (s *Search) Begin(best *ocp.Trajectory) {
-	p := s.problem
 	s.anchor.CopyFrom(best)
-	s.limit, s.caution = math.Inf(-1), 1
-	for k := 1; k < len(p.Stages); k++ {
-		copy(s.values[k].slope, best.Points[k].Gradient)
-		s.values[k].curvature.Zero()
+	clear(s.stages)
+}
+
+// costate returns the slope of V_k, which is empty where that is zero.
+func (s *Search) costate(k int) []float64 {
+	if k == 0 || k == len(s.stages) {
+		return nil
 	}
-	for k := range s.stages {
-		s.stages[k] = finding{}
-	}
+	return s.anchor.Points[k].Gradient[:s.problem.NX]
 }
 
 // Report is the result of a round.
 type Report struct {
 	Bound   float64 // on the contenders
-	Limit   float64 // the most that any search could prove with these value functions
+	Limit   float64 // the most that any search could prove
 	Cells   int     // examined, in all stages
 	Starved bool    // some stage ran out of cells
 }
 
 // Round searches every stage, in at most the given number of cells each. It
-// stops short where that adds up to less than slack. The tube must be complete
-// and the best plan feasible.
-func (s *Search) Round(deadline ocp.Deadline, best *ocp.Trajectory, slack float64, cells int) Report {
+// stops short where that adds up to less than slack. The tube must be complete.
+func (s *Search) Round(deadline ocp.Deadline, slack float64, cells int) Report {
 	s.tube.Team.For(len(s.stages), func(worker, k int) {
-		s.workers[worker].minimise(deadline, k, &best.Points[k], slack/float64(len(s.stages)), cells)
+		s.workers[worker].minimise(deadline, k, slack/float64(len(s.stages)), cells)
 	})
 	var r Report
 	for _, found := range s.stages {
@@ -120,22 +93,14 @@ func (s *Search) Round(deadline ocp.Deadline, best *ocp.Trajectory, slack float6
 	return r
 }
 
-// at returns the value function of stage k at x.
-func (s *Search) at(k int, x []float64) float64 {
-	if k == len(s.stages) {
-		return 0
+// residual returns g_k at a point whose stage costs so much.
+func (s *Search) residual(k int, at *ocp.Point, cost float64) float64 {
+	anchor := &s.anchor.Points[k]
+	for i, slope := range s.costate(k + 1) {
+		cost += slope * (at.Out[i] - anchor.Out[i])
 	}
-	v, origin, total := &s.values[k], s.anchor.Points[k].S, 0.0
-	for i, slope := range v.slope {
-		for j, c := range v.curvature.Row(i) {
-			slope += c * (x[j] - origin[j]) / 2
-		}
-		total += slope * (x[i] - origin[i])
+	for i, slope := range s.costate(k) {
+		cost -= slope * (at.S[i] - anchor.S[i])
 	}
-	return total
-}
-
-// residual returns g_k at a sample.
-func (s *Search) residual(k int, point sample) float64 {
-	return point.cost + s.at(k+1, point.next) - s.at(k, point.s)
+	return cost
 }

@@ -3,7 +3,6 @@ package stagewise
 import (
 	"container/heap"
 	"math"
-	"slices"
 
 	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/internal/enclosure"
@@ -64,18 +63,19 @@ func (w *worker) clone(from *cell) *cell {
 	return c
 }
 
-// minimise sets the finding of stage k, where the best plan is at the given point.
-func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack float64, limit int) {
-	// A minimum well below the plan's residual calls for better value functions,
-	// not for more digits.
+// minimise sets the finding of stage k.
+func (w *worker) minimise(deadline ocp.Deadline, k int, slack float64, limit int) {
+	// A minimum well below the plan's residual leaves a gap anyway, so it needs few digits.
 	const precision = 0.2
 	found, section := &w.search.stages[k], &w.search.tube.Sections[k]
 	found.cells = 0
 	if found.final {
 		return
 	}
-	w.begin(k, plan)
-	enough := func() float64 { return found.upper - max(slack, precision*(found.plan-found.upper)) }
+	w.begin(k)
+	planned := w.residual(k, &w.search.anchor.Points[k])
+	found.lower, found.upper = math.Inf(1), planned
+	enough := func() float64 { return found.upper - max(slack, precision*(planned-found.upper)) }
 	limit += len(w.open)
 	nextSample := 4
 	for len(w.open) > 0 && w.open[0].bound < enough() && found.cells < limit && (found.cells%16 > 0 || !deadline.Passed()) {
@@ -83,7 +83,7 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 		found.cells++
 		estimate, alive := w.examine(c, section)
 		if alive && (estimate < found.upper-slack/4 || found.cells >= nextSample) {
-			w.sample(k, c)
+			found.upper = min(found.upper, w.sample(k, c))
 			nextSample = max(nextSample, found.cells+found.cells/16+1)
 		}
 		if alive && c.root && !c.tooWide {
@@ -103,17 +103,10 @@ func (w *worker) minimise(deadline ocp.Deadline, k int, plan *ocp.Point, slack f
 }
 
 // begin queues the cells that the search of stage k starts from.
-func (w *worker) begin(k int, plan *ocp.Point) {
+func (w *worker) begin(k int) {
 	found, section := &w.search.stages[k], &w.search.tube.Sections[k]
 	w.stepper.Reset()
 	w.model.setStage(w.search, k)
-	found.samples = slices.DeleteFunc(found.samples, func(point sample) bool { return !section.S.Holds(point.s) })
-	found.upper, found.lower = math.Inf(1), math.Inf(1)
-	w.record(k, plan)
-	found.plan = found.upper
-	for _, point := range found.samples {
-		found.upper = min(found.upper, w.search.residual(k, point))
-	}
 	if !found.covered {
 		found.roots, found.covered = append(found.roots, w.clone(&cell{s: section.S, v: section.V, root: true})), true
 	}
@@ -165,8 +158,9 @@ func (w *worker) examine(c *cell, section *reach.Section) (estimate float64, ali
 	return estimate, true
 }
 
-// sample evaluates the model where the cell's residual seems to be least.
-func (w *worker) sample(k int, c *cell) {
+// sample returns the residual where it seems to be least in a cell. That steers the
+// search, and no bound rests on it.
+func (w *worker) sample(k int, c *cell) float64 {
 	for j, xi := range w.model.qp.X {
 		w.point.S[j] = c.s.Mid(j) + xi*c.s.Radius(j)
 	}
@@ -174,24 +168,20 @@ func (w *worker) sample(k int, c *cell) {
 		w.point.V[i] = c.v.Mid(i)
 	}
 	w.stepper.WarmStart(w.point.V)
-	if w.stepper.Evaluate(&w.point) {
-		w.record(k, &w.point)
+	if !w.stepper.Evaluate(&w.point) {
+		return math.Inf(1)
 	}
+	return w.residual(k, &w.point)
 }
 
-// record keeps a point that about meets the limits. Samples steer the search,
-// and no bound rests on them.
-func (w *worker) record(k int, at *ocp.Point) {
+// residual returns that of stage k at a point, or infinity if the point is well past a hard limit.
+func (w *worker) residual(k int, at *ocp.Point) float64 {
 	const nearlyFeasible = 1e-5
-	p, found := w.search.problem, &w.search.stages[k]
-	cost, violation := p.Stages[k].PriceAt(at, w.excess)
+	cost, violation := w.search.problem.Stages[k].PriceAt(at, w.excess)
 	if violation > nearlyFeasible {
-		return
+		return math.Inf(1)
 	}
-	both := slices.Concat(at.S, at.Out[:p.NX])
-	point := sample{s: both[:p.NS()], next: both[p.NS():], cost: cost, excess: math.Inf(1)}
-	found.upper = min(found.upper, w.search.residual(k, point))
-	found.samples = append(found.samples, point)
+	return w.search.residual(k, at, cost)
 }
 
 // split queues the two halves of the cell that was last examined, and reports
