@@ -126,26 +126,13 @@ func (t *Tree) load(n *node, lo, hi float64) bool {
 	return true
 }
 
-// sweep narrows t.tube by energy, and returns its bound, given one that is known.
-func (t *Tree) sweep(deadline ocp.Deadline, best *ocp.Trajectory, bound float64) float64 {
-	energy := cutoff.NewEnergy(t.problem, t.tube)
-	for round := 0; round < cutoff.Sweep && bound < best.Cost && t.tube.Complete(); round++ {
-		bound = energy.Round(deadline, best, best.Cost, bound, best.Cost)
-	}
-	return bound
-}
-
-// examine returns the node of t.tube.
-func (t *Tree) examine(deadline ocp.Deadline, best *ocp.Trajectory, parent *node, solve Solver) (*node, error) {
+// narrow narrows t.tube by the means that are cheap beside a relaxation, and returns its bound.
+func (t *Tree) narrow(deadline ocp.Deadline, best *ocp.Trajectory) float64 {
 	const (
 		cutOffRounds = 3
 		pieces       = 64
-		newPlan      = 0.01 // a plan adds cuts of its own if it saves this share on the last
-		cutPace      = 0.7  // a node stays whole while its cuts leave less of its gap than this
 	)
-	ceiling := best.Ceiling()
-	t.tube.Narrow(deadline, ceiling, nil)
-	bound := t.tube.Floor()
+	ceiling, bound := best.Ceiling(), t.tube.Floor()
 	for round := 0; round < cutOffRounds && bound < ceiling; round++ {
 		t.tube.Retrace()
 		if round == 1 && t.tube.Complete() {
@@ -156,8 +143,27 @@ func (t *Tree) examine(deadline ocp.Deadline, best *ocp.Trajectory, parent *node
 		}
 		bound = max(bound, t.tube.Floor())
 	}
-	if t.Energy && !parent.whole && best.Feasible() {
-		bound = t.sweep(deadline, best, bound)
+	if !t.Energy || !best.Feasible() {
+		return bound
+	}
+	energy := cutoff.NewEnergy(t.problem, t.tube)
+	for round := 0; round < cutoff.Sweep && bound < ceiling && t.tube.Complete(); round++ {
+		bound = energy.Round(deadline, best, ceiling, bound, ceiling)
+	}
+	return bound
+}
+
+// examine returns the node of t.tube.
+func (t *Tree) examine(deadline ocp.Deadline, best *ocp.Trajectory, parent *node, solve Solver) (*node, error) {
+	const (
+		newPlan = 0.01 // a plan adds cuts of its own if it saves this share on the last
+		cutPace = 0.7  // a node stays whole while its cuts leave less of its gap than this
+	)
+	ceiling := best.Ceiling()
+	t.tube.Narrow(deadline, ceiling, nil)
+	bound := t.tube.Floor()
+	if !parent.whole { // the root is as narrow as the tube that it came from
+		bound = t.narrow(deadline, best)
 	}
 	n := newNode(t.tube, max(bound, parent.bound))
 	if n.bound >= ceiling || deadline.Passed() {
