@@ -76,9 +76,6 @@ func (c *compiler) shorten(square *curve) {
 		}
 	}
 	square.a, square.b = rows, rows
-	if square.middle != nil {
-		square.b = rows.mapped(square.middle)
-	}
 }
 
 func (c *compiler) addQuadraticCost(q quadratic) {

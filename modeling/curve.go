@@ -8,7 +8,7 @@ type curveKind uint8
 
 const (
 	sumOfSquares    curveKind = iota // |a|²
-	dotProduct                       // a'b
+	dotProduct                       // a'·middle·b
 	norm1                            // Σ |a[i]|
 	norm2                            // |a|
 	normP                            // (Σ |a[i]|^parameter)^(1/parameter)
@@ -38,11 +38,19 @@ type curve struct {
 	weight    float64
 	parameter float64
 	a, b      forms
-	middle    *conic.Columns // of a dotProduct with b = middle·a, where known
+	middle    *conic.Columns // symmetric, of a dotProduct with b = a; nil for the identity
 	matrix    *lazy[factored]
 }
 
 func (c curve) quadratic() bool { return c.kind == sumOfSquares || c.kind == dotProduct }
+
+// right returns middle·b.
+func (c curve) right() forms {
+	if c.middle == nil {
+		return c.b
+	}
+	return c.b.mapped(c.middle)
+}
 
 // concave reports whether the curve is concave before it is weighted. The others
 // are convex, apart from a dotProduct.

@@ -72,8 +72,7 @@ func (v Vec) QuadForm(q mat.Matrix) Nonlinear {
 	if middle.Rows != v.n || middle.Cols() != v.n {
 		return Scalar{v.fail("QuadForm of a vector of length %d with a %d×%d matrix", v.n, middle.Rows, middle.Cols())}.function()
 	}
-	middle = symmetricPart(middle)
-	return nonlinearOf(v.origin, curve{kind: dotProduct, a: v.forms(), b: v.forms().mapped(middle), middle: middle})
+	return nonlinearOf(v.origin, curve{kind: dotProduct, a: v.forms(), b: v.forms(), middle: symmetricPart(middle)})
 }
 
 // Norm1 returns the sum of the absolute values of the entries.

@@ -170,7 +170,7 @@ func (m *Model) showCurve(c curve) string {
 	name := curveNames[c.kind]
 	switch {
 	case c.kind == dotProduct:
-		return fmt.Sprintf("(%s)·(%s)", m.showForms(c.a), m.showForms(c.b))
+		return fmt.Sprintf("(%s)·(%s)", m.showForms(c.a), m.showForms(c.right()))
 	case c.kind == relativeEntropy:
 		return fmt.Sprintf("%s(%s, %s)", name, m.showForms(c.a), m.showForms(c.b))
 	case c.matrix != nil:

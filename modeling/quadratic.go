@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/reins/reins/backends/conic"
+	"github.com/reins/reins/internal/dense"
 )
 
 var errIndefinite = fmt.Errorf("%w: its quadratic part curves the wrong way in some direction", errNotConvex)
@@ -16,15 +17,24 @@ type quadratic struct {
 	affine form
 }
 
-// expand multiplies out a sum of quadratic curves.
+// expand multiplies out a sum of quadratic curves, each of which is weight·a'·middle·b.
 func expand(all curves) quadratic {
 	var q quadratic
 	if len(all) == 0 {
 		return q
 	}
 	var affine builder
-	var sides [2][]conic.Entry // with a column, or a row, for each product
-	places, products := make(map[key]int32), int32(0)
+	var left, right []conic.Entry // with a column for each form of a, and a row for each of b
+	inner, entries := 0, 0
+	for _, c := range all {
+		inner += len(c.a)
+		entries += len(c.a)
+		if c.middle != nil {
+			entries += len(c.middle.Value)
+		}
+	}
+	middles := newSparse(inner, inner, entries) // block diagonal
+	places := make(map[key]int32)
 	place := func(k key) int32 {
 		i, known := places[k]
 		if !known {
@@ -34,21 +44,33 @@ func expand(all curves) quadratic {
 		return i
 	}
 	for _, c := range all {
+		first := int32(middles.Cols())
+		middle := c.middle
+		if middle == nil {
+			middle = identity(len(c.a))
+		}
 		for i, a := range c.a {
 			b := c.b[i]
-			affine.add(c.weight*a.constant, b)
-			affine.add(c.weight*b.constant, form{terms: a.terms})
+			var aConstant, bConstant dense.Tally // of middle·a and middle·b
+			rows, values := middle.Column(i)
+			for k, j := range rows {
+				push(middles, first+j, c.weight*values[k])
+				c.a[j].tallyConstant(&aConstant, values[k])
+				c.b[j].tallyConstant(&bConstant, values[k])
+			}
+			endColumn(middles)
+			affine.add(c.weight*aConstant.Value(), b)
+			affine.add(c.weight*bConstant.Value(), form{terms: a.terms})
 			for _, t := range a.terms {
-				sides[0] = append(sides[0], conic.Entry{Row: place(t.key), Col: products, Value: c.weight * t.coef})
+				left = append(left, conic.Entry{Row: place(t.key), Col: first + int32(i), Value: t.coef})
 			}
 			for _, t := range b.terms {
-				sides[1] = append(sides[1], conic.Entry{Row: products, Col: place(t.key), Value: t.coef})
+				right = append(right, conic.Entry{Row: first + int32(i), Col: place(t.key), Value: t.coef})
 			}
-			products++
 		}
 	}
 	n := len(q.keys)
-	q.matrix = symmetricPart(product(compress(n, int(products), sides[0]), compress(int(products), n, sides[1])))
+	q.matrix = symmetricPart(product(compress(n, inner, left), product(middles, compress(inner, n, right))))
 	q.affine = affine.finish()
 	return q
 }

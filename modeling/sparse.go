@@ -158,11 +158,13 @@ func transpose(c *conic.Columns) *conic.Columns {
 
 // product returns a·b, without the entries that are only rounding.
 func product(a, b *conic.Columns) *conic.Columns {
-	if mostlyFull(a) && mostlyFull(b) {
-		return denseProduct(a, b)
-	}
-	if isIdentity(a) {
+	switch {
+	case isIdentity(a):
 		return b
+	case isIdentity(b):
+		return a
+	case mostlyFull(a) && mostlyFull(b):
+		return denseProduct(a, b)
 	}
 	c := newSparse(a.Rows, b.Cols(), max(len(a.Value), len(b.Value)))
 	sums := make([]dense.Tally, a.Rows)

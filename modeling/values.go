@@ -22,7 +22,7 @@ func (s *Solution) curveValue(c curve) float64 {
 	}
 	switch c.kind {
 	case sumOfSquares, dotProduct:
-		return floats.Dot(a, s.values(c.b))
+		return floats.Dot(a, s.values(c.right()))
 	case norm1:
 		return floats.Norm(a, 1)
 	case norm2:
