@@ -72,18 +72,13 @@ func (c *Controller) checkReadings(m *Measurement) error {
 
 // covers reports whether the program has a term for every limit and price of a task.
 func (p *program) covers(task *Task) bool {
-	needed, found := 0, 0
 	for c := range channels {
 		for i := range task.size(c) {
-			if task.hasLimitTerm(c, i) {
-				needed++
+			has := func(t *term) bool { return t.role == limits && t.channel == c && t.entry == i }
+			if task.hasLimitTerm(c, i) && !slices.ContainsFunc(p.terms, has) {
+				return false
 			}
 		}
 	}
-	for _, t := range p.terms {
-		if t.role == limits && !t.terminal && task.hasLimitTerm(t.channel, t.entry) {
-			found++
-		}
-	}
-	return found == needed && (task.Price == nil) == (p.task.Price == nil)
+	return (task.Price == nil) == (p.task.Price == nil)
 }

@@ -140,7 +140,8 @@ func (c *Controller) Step(ctx context.Context, m Measurement) (*Decision, error)
 		d.Stable, d.Unproved = false, ""
 	}
 	c.decide()
-	c.watch.look(d, p.program)
+	d.Outside = d.Outside[:0]
+	c.watch.look(&p.task, 0, rowAt(d.Predicted, 0), d.Input, func(s watched, _ float64) { d.Outside = append(d.Outside, s.name) })
 
 	now := p.past.push()
 	copy(now, d.Input)

@@ -70,12 +70,8 @@ func (g *guard) cushion(last *ocp.Trajectory, effort float64) bool {
 		relaxation  = 0.95 // of the firmness, per step
 	)
 	stageCost := 0.0
-	for k := 0; ocp.Finite(last.Cost) && k < len(g.Stages); k++ {
-		for j, t := range g.placed[k] {
-			if row := &g.Stages[k].Rows[j]; t.role == tracks || t.role == prices {
-				stageCost += row.Cost(row.At(&last.Points[k])) / float64(len(g.Stages))
-			}
-		}
+	if ocp.Finite(last.Cost) {
+		stageCost = g.costOf(last, len(g.Stages), func(t *term) bool { return t.role == tracks || t.role == prices }) / float64(len(g.Stages))
 	}
 	g.unit = stages * max(stageCost, effortShare*effort)
 	g.setFirmness(max(1, relaxation*g.firmness))
@@ -162,31 +158,36 @@ func (g *guard) excesses(plan *ocp.Trajectory, t *term, step int) (below, above 
 	return lo - value, value - hi
 }
 
-// threats returns how near a plan comes to each limit of a term, from a step on. The
-// Step of a limit that is not threatened is -1.
-func (g *guard) threats(plan *ocp.Trajectory, t *term, from int) (below, above Threat) {
+// breaks reports whether a plan passes a hard limit of a term, from a step on.
+func (g *guard) breaks(plan *ocp.Trajectory, t *term, from int) bool {
+	_, most := g.breachOf(plan, t, from)
+	return g.task.goal(t.channel).hard(t.entry) && most > g.tolerance(t)
+}
+
+func (g *guard) tolerance(t *term) float64 {
+	return 2 * ocp.Tolerance * g.task.goal(t.channel).limitSize(t.entry, g.spans[t.channel][t.entry])
+}
+
+// addThreats lists the limits of a term that a plan comes near.
+func (g *guard) addThreats(d *Decision, plan *ocp.Trajectory, t *term) {
 	const nearShare = 1e-6 // of the span
-	i := t.entry
-	near := nearShare * g.spans[t.channel][i]
+	near := nearShare * g.spans[t.channel][t.entry]
 	if g.task.measured(t.channel) {
-		near += 1.1 * g.margins[i]
+		near += 1.1 * g.margins[t.entry]
 	}
-	names := [...]string{"y_min", "y_max"}
-	if t.channel == state {
-		names = [...]string{"x_min", "x_max"}
-	}
-	threats := [...]Threat{{names[0], i, -1, math.Inf(-1)}, {names[1], i, -1, math.Inf(-1)}}
-	for step := from; step < g.stepsOf(t.channel); step++ {
-		under, over := g.excesses(plan, t, step)
-		for end, excess := range [...]float64{under, over} {
-			threat := &threats[end]
-			threat.Excess = max(threat.Excess, excess)
-			if threat.Step < 0 && excess > -near {
+	for end, name := range [...][2]string{state: {"x_min", "x_max"}, output: {"y_min", "y_max"}}[t.channel] {
+		threat := Threat{name, t.entry, -1, math.Inf(-1)}
+		for step := range g.stepsOf(t.channel) {
+			below, above := g.excesses(plan, t, step)
+			threat.Excess = max(threat.Excess, [...]float64{below, above}[end])
+			if threat.Step < 0 && threat.Excess > -near {
 				threat.Step = step
 			}
 		}
+		if threat.Step >= 0 {
+			d.Threats = append(d.Threats, threat)
+		}
 	}
-	return threats[0], threats[1]
 }
 
 // report lists the threatened limits, and makes the status speak of the real limits
@@ -194,20 +195,10 @@ func (g *guard) threats(plan *ocp.Trajectory, t *term, from int) (below, above T
 func (g *guard) report(d *Decision, plan *ocp.Trajectory) {
 	broken, moved := false, false
 	for _, t := range g.terms {
-		if t.role != limits || t.terminal || t.channel != state && t.channel != output {
-			continue
-		}
-		below, above := g.threats(plan, t, 0)
-		for _, threat := range [...]Threat{below, above} {
-			if threat.Step >= 0 {
-				d.Threats = append(d.Threats, threat)
-			}
-		}
-		if goal := g.task.goal(t.channel); goal.hard(t.entry) {
-			below, above = g.threats(plan, t, t.from)
-			tolerance := 2 * ocp.Tolerance * goal.limitSize(t.entry, g.spans[t.channel][t.entry])
-			broken = broken || max(below.Excess, above.Excess) > tolerance
-			moved = moved || g.task.measured(t.channel) && g.margins[t.entry] > tolerance
+		if t.limitsPlant() {
+			g.addThreats(d, plan, t)
+			broken = broken || g.breaks(plan, t, t.from)
+			moved = moved || g.guarded(t) && g.margins[t.entry] > g.tolerance(t)
 		}
 	}
 	switch {
@@ -217,4 +208,21 @@ func (g *guard) report(d *Decision, plan *ocp.Trajectory) {
 	case d.Status != Optimal:
 		d.Status = Feasible
 	}
+}
+
+// limitsPlant reports whether a term is the limit of a state or an output at all steps.
+func (t *term) limitsPlant() bool {
+	return t.role == limits && !t.terminal && (t.channel == state || t.channel == output)
+}
+
+// costOf returns what the terms that count charge in the first stages of a plan.
+func (p *program) costOf(plan *ocp.Trajectory, stages int, counts func(*term) bool) (total float64) {
+	for k := range stages {
+		for j, t := range p.placed[k] {
+			if row := &p.Stages[k].Rows[j]; counts(t) {
+				total += row.Cost(row.At(&plan.Points[k]))
+			}
+		}
+	}
+	return total
 }

@@ -170,9 +170,7 @@ func (p *planner) describe(r *Result, gains []dense.Matrix) {
 	if p.Model.HasOutput() {
 		r.Outputs = p.outputs(r)
 	}
-	if warning := p.task.extrapolation(r); warning != "" {
-		r.Warnings = append(r.Warnings, warning)
-	}
+	r.Warnings = append(r.Warnings, p.task.extrapolation(r)...)
 }
 
 // outputs returns those of the best plan, which it holds only if the task has a goal for them.

@@ -225,33 +225,14 @@ func (k *keeper) objection(c *Controller) string {
 
 // trueCost returns the cost of the first stage of a plan and of all, without the guard's cushions.
 func (p *program) trueCost(plan *ocp.Trajectory) (first, total float64) {
-	for k := range p.Stages {
-		for j, t := range p.placed[k] {
-			if t.role == limits && p.task.goal(t.channel).hard(t.entry) {
-				continue
-			}
-			row := &p.Stages[k].Rows[j]
-			cost := row.Cost(row.At(&plan.Points[k]))
-			total += cost
-			if k == 0 && !t.terminal {
-				first += cost
-			}
-		}
-	}
-	return first, total
+	return p.costOf(plan, 1, func(t *term) bool { return !p.guarded(t) && !t.terminal }),
+		p.costOf(plan, len(p.Stages), func(t *term) bool { return !p.guarded(t) })
 }
 
 // meetsLimits reports whether a plan keeps the task's hard limits, from this step on.
 func (g *guard) meetsLimits(plan *ocp.Trajectory) bool {
-	for _, t := range g.terms {
-		goal := g.task.goal(t.channel)
-		if t.role != limits || t.terminal || t.channel == rate || !goal.hard(t.entry) {
-			continue
-		}
-		below, above := g.threats(plan, t, 0)
-		if max(below.Excess, above.Excess) > 2*ocp.Tolerance*goal.limitSize(t.entry, g.spans[t.channel][t.entry]) {
-			return false
-		}
+	if slices.ContainsFunc(g.terms, func(t *term) bool { return t.limitsPlant() && g.breaks(plan, t, 0) }) {
+		return false
 	}
 	for k := range g.Stages {
 		for j, t := range g.placed[k] {

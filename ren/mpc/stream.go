@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reins/reins/internal/files"
+	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 )
 
@@ -37,78 +38,42 @@ func (c *Controller) Serve(ctx context.Context, r io.Reader, w io.Writer, o Stre
 	if err := c.Prepare(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	lines, answers, written := make(chan streamLine), make(chan []byte), make(chan error, 1)
-	defer close(answers)
-	go readLines(ctx, r, lines)
-	go func() {
-		for answer := range answers {
-			_, err := w.Write(answer)
-			written <- err
+	reader, first := bufio.NewReaderSize(r, maxLine), c.steps
+	for number := 1; o.Steps == 0 || c.steps-first < o.Steps; number++ {
+		line, err := stoppable.Call(ctx, func() ([]byte, error) { return readLine(reader) })
+		if errors.Is(err, errLongLine) || err == nil && len(line) > 0 {
+			answer := c.answer(ctx, line, err, number, o.OnStep)
+			_, err = stoppable.Call(ctx, func() (int, error) { return w.Write(answer) })
 		}
-	}()
-	for number, first := 1, c.steps; o.Steps == 0 || c.steps-first < o.Steps; number++ {
-		var line streamLine
-		select {
-		case <-ctx.Done():
-			return nil
-		case line = <-lines:
+		if errors.Is(err, io.EOF) || ctx.Err() != nil {
+			break
 		}
-		switch {
-		case errors.Is(line.err, io.EOF):
-			return nil
-		case line.err != nil:
-			return line.err
-		case len(line.text) == 0 && !line.tooLong:
-			continue
-		}
-		answers <- c.answer(ctx, line, number, o.OnStep)
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-written:
-			if err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// streamLine is a line without the space around it, or the reason why there are no more.
-type streamLine struct {
-	text    []byte
-	tooLong bool
-	err     error
-}
+var errLongLine = fmt.Errorf("longer than %d bytes", maxLine)
 
-// readLines runs apart from the loop, since a read cannot be interrupted.
-func readLines(ctx context.Context, r io.Reader, lines chan<- streamLine) {
-	reader := bufio.NewReaderSize(r, maxLine)
-	for {
-		var line streamLine
-		var text []byte
-		var partial bool
-		for text, partial, line.err = reader.ReadLine(); partial; text, partial, line.err = reader.ReadLine() {
-			line.tooLong = true
-		}
-		line.text = bytes.Clone(bytes.Trim(text, " \t\r\uFEFF"))
-		select {
-		case <-ctx.Done():
-			return
-		case lines <- line:
-		}
-		if line.err != nil {
-			return
-		}
+// readLine returns the next line without the space around it.
+func readLine(reader *bufio.Reader) ([]byte, error) {
+	line, partial, err := reader.ReadLine()
+	for partial {
+		_, partial, _ = reader.ReadLine() // the next read meets an error again
+		err = errLongLine
 	}
+	return bytes.Clone(bytes.Trim(line, " \t\r\uFEFF")), err
 }
 
-// answer takes one step, and returns the line to send back.
-func (c *Controller) answer(ctx context.Context, line streamLine, number int, onStep func(*Measurement, *Decision)) []byte {
-	m, err := c.parse(line)
+// answer takes one step, unless the line came with an error, and returns the line to send back.
+func (c *Controller) answer(ctx context.Context, line []byte, err error, number int, onStep func(*Measurement, *Decision)) []byte {
+	var m Measurement
 	var d *Decision
+	if err == nil {
+		m, err = c.parse(line)
+	}
 	if err == nil {
 		d, err = c.Step(ctx, m)
 	}
@@ -142,18 +107,15 @@ func (r *readings) UnmarshalJSON(text []byte) error {
 }
 
 // parse reads a measurement. A bare list or number is the model's output.
-func (c *Controller) parse(line streamLine) (Measurement, error) {
+func (c *Controller) parse(text []byte) (Measurement, error) {
 	// Python writes these words for the numbers that JSON lacks.
 	words := strings.NewReplacer(`"NaN"`, `"NaN"`, "NaN", `"NaN"`, `"-Infinity"`, `"-inf"`, `"Infinity"`, `"inf"`, "-Infinity", `"-inf"`, "Infinity", `"inf"`)
-	text := line.text
 	if !jsontext.Value(text).IsValid() {
 		text = []byte(words.Replace(string(text)))
 	}
 	var keys measurementKeys
 	var err error
 	switch {
-	case line.tooLong:
-		err = fmt.Errorf("longer than %d bytes", maxLine)
 	case !jsontext.Value(text).IsValid():
 		err = errors.New(`not valid JSON; expected {"x": [...]} or {"y": [...]}`)
 	case text[0] == '{':

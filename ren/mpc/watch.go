@@ -5,123 +5,92 @@ import (
 	"math"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/reins/reins/ren"
 )
 
-// outside reports whether a value is well beyond the range that signal i had in the
-// training data. A model is as good just past the edge of its data as just inside.
-func outside(known *ren.Signals, i int, value float64) bool {
-	const share = 0.05
-	if len(known.Min) == 0 {
-		return false
-	}
-	slack := share * (known.Max[i] - known.Min[i])
-	return value < known.Min[i]-slack || value > known.Max[i]+slack
-}
-
-// unchecked reports whether input i is outside the training data on a side where the task
-// does not limit it. Such a value counts at once, since the plant may be unable to take it.
-func (t *Task) unchecked(step, i int, u float64) bool {
-	known := &t.Model.Inputs
-	if !outside(known, i, u) {
-		return false
-	}
-	lo, hi := t.Input.LimitsAt(step, i)
-	return u < known.Min[i] && math.IsInf(lo, -1) || u > known.Max[i] && math.IsInf(hi, 1)
-}
-
-// nameOf returns the name of signal i, or else a letter and its number.
-func nameOf(known *ren.Signals, letter string, i int) string {
-	if len(known.Names) > 0 {
-		return known.Names[i]
-	}
-	return letter + strconv.Itoa(i+1)
-}
-
-// watch notices when a closed loop leaves the training data. It leaves out states that
-// are not measured, and goes by the running mean of the inputs, which a good controller
-// often drives to their limits for a while.
+// watch notices when a plan or a closed loop leaves the training data. It leaves out states
+// that are not measured. A good controller often drives an input to its limit for a while, so
+// it goes by the running mean of that. On a side without a limit a single value counts, since
+// the plant may be unable to take it.
 type watch struct {
-	inputs []float64
-	names  []string // of the outputs, the inputs and the disturbances
+	outputs, inputs, disturbances []watched
+	means                         []float64 // of the inputs
 }
 
-func newWatch(task *Task) (w watch) {
-	for _, c := range []channel{output, input} {
-		for i := range task.size(c) {
-			w.names = append(w.names, nameOf(task.signals(c), c.keys().signal, i))
+// watched is a signal with its range in the training data.
+type watched struct {
+	kind, name string
+	min, max   float64
+}
+
+func newWatch(t *Task) watch {
+	list := func(kind, letter string, known *ren.Signals) (signals []watched) {
+		for i := range known.Min {
+			name := letter + strconv.Itoa(i+1)
+			if len(known.Names) > 0 {
+				name = known.Names[i]
+			}
+			signals = append(signals, watched{kind, name, known.Min[i], known.Max[i]})
 		}
+		return signals
 	}
-	w.names = append(w.names, task.Model.Disturbances.Names...)
+	m, measured := t.Model, "output"
+	if !m.HasOutput() {
+		measured = "state"
+	}
+	w := watch{outputs: list(measured, "y", t.signals(output)), inputs: list("input", "u", &m.Inputs), disturbances: list("disturbance", "d", &m.Disturbances)}
+	for _, s := range w.inputs {
+		w.means = append(w.means, (s.min+s.max)/2)
+	}
 	return w
 }
 
-// look sets the signals of a decision that are outside.
-func (w *watch) look(d *Decision, p *program) {
-	if w.inputs == nil {
-		w.inputs = make([]float64, len(d.Input))
-		if known := p.Model.Inputs; len(known.Min) > 0 {
-			floats.Scale(0.5, floats.AddTo(w.inputs, known.Min, known.Max))
-		}
-	}
-	for i, u := range d.Input {
-		w.inputs[i] += (u - w.inputs[i]) / float64(1+len(p.Stages))
-	}
-	d.Outside = d.Outside[:0]
-	ny, inputs := len(p.offset), len(d.Input)
-	add := func(known *ren.Signals, values []float64, names []string) {
-		for i, value := range values {
-			if outside(known, i, value) {
-				d.Outside = append(d.Outside, names[i])
-			}
-		}
-	}
-	add(p.task.signals(output), rowAt(d.Predicted, 0), w.names)
-	for i, u := range d.Input {
-		if outside(&p.Model.Inputs, i, w.inputs[i]) || p.task.unchecked(0, i, u) {
-			d.Outside = append(d.Outside, w.names[ny+i])
-		}
-	}
-	add(&p.Model.Disturbances, rowAt(p.task.Disturbance, 0), w.names[ny+inputs:])
+// outside reports whether a value is well beyond the range. A model is as good just past
+// the edge of its data as just inside.
+func (s watched) outside(value float64) bool {
+	slack := 0.05 * (s.max - s.min)
+	return value < s.min-slack || value > s.max+slack
 }
 
-// extrapolation says where a plan first leaves the training data, or is empty if it does not.
-// Like a watch it goes by what is measured, and by the mean of each input.
-func (t *Task) extrapolation(r *Result) string {
-	type part struct {
-		kind, letter string
-		known        *ren.Signals
-		rows         [][]float64
-	}
-	measured := part{"state", "x", &t.Model.States, r.States}
-	if t.Model.HasOutput() {
-		measured = part{"output", "y", &t.Model.Outputs, r.Outputs}
-	}
-	mean := make([]float64, t.size(input))
-	for _, u := range r.Inputs {
-		floats.AddScaled(mean, 1/float64(len(r.Inputs)), u)
-	}
-	for _, part := range []part{
-		measured, {"disturbance", "d", &t.Model.Disturbances, t.Disturbance}, {"the mean of input", "u", &t.Model.Inputs, Schedule{mean}},
-	} {
-		for _, row := range part.rows[:min(len(part.rows), t.Horizon+1)] {
-			for i, value := range row {
-				if outside(part.known, i, value) {
-					return fmt.Sprintf("the plan leaves the range of the training data: %s %q reaches %.4g, outside [%.4g, %.4g]",
-						part.kind, nameOf(part.known, part.letter, i), value, part.known.Min[i], part.known.Max[i])
-				}
+// look takes in a step, and calls found for each signal that is outside. y may be nil.
+func (w *watch) look(t *Task, step int, y, u []float64, found func(s watched, value float64)) {
+	each := func(signals []watched, values []float64) {
+		for i := range min(len(signals), len(values)) {
+			if signals[i].outside(values[i]) {
+				found(signals[i], values[i])
 			}
 		}
 	}
-	for step, row := range r.Inputs {
-		for i, u := range row {
-			if known := &t.Model.Inputs; t.unchecked(step, i, u) {
-				return fmt.Sprintf("input %q reaches %.4g, outside the training data's [%.4g, %.4g]: give its limits as u_min and u_max",
-					nameOf(known, "u", i), u, known.Min[i], known.Max[i])
-			}
+	each(w.outputs, y)
+	for i, s := range w.inputs {
+		w.means[i] += (u[i] - w.means[i]) / float64(1+t.Horizon)
+		lo, hi := t.Input.LimitsAt(step, i)
+		unlimited := u[i] < s.min && math.IsInf(lo, -1) || u[i] > s.max && math.IsInf(hi, 1)
+		if s.outside(w.means[i]) || unlimited && s.outside(u[i]) {
+			found(s, u[i])
 		}
 	}
-	return ""
+	each(w.disturbances, rowAt(t.Disturbance, step))
+}
+
+// extrapolation warns of the first value of each signal at which a plan leaves the training data.
+func (t *Task) extrapolation(r *Result) (warnings []string) {
+	w, measured, warned := newWatch(t), r.Outputs, map[watched]bool{}
+	if !t.Model.HasOutput() {
+		measured = r.States
+	}
+	for step, y := range measured {
+		w.look(t, step, y, rowAt(r.Inputs, step), func(s watched, value float64) {
+			if warned[s] {
+				return
+			}
+			warned[s] = true
+			text := fmt.Sprintf("the plan leaves the range of the training data: %s %q reaches %.4g, outside [%.4g, %.4g]", s.kind, s.name, value, s.min, s.max)
+			if s.kind == "input" {
+				text += "; check u_min and u_max"
+			}
+			warnings = append(warnings, text)
+		})
+	}
+	return warnings
 }

@@ -51,7 +51,7 @@ func (d *demo) rig(ctx context.Context) error {
 		return unanswered(err)
 	}
 	path := filepath.Join(d.folder, rig.Name)
-	if err := logTable(dataset.Log(rig, d.seed)).SaveCSV(path + ".csv"); err != nil {
+	if err := dataTable(dataset.Log(rig, d.seed)).SaveCSV(path + ".csv"); err != nil {
 		return err
 	}
 	if err := model.Save(path + ".json"); err != nil {

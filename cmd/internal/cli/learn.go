@@ -8,10 +8,10 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/stoppable"
 	"github.com/reins/reins/ren/dataset"
 )
 
@@ -33,22 +33,9 @@ func addSelectionFlags(cmd *cobra.Command, s *dataset.Selection) {
 // readData is dataset.Read, but gives up as soon as ctx ends, unless the files
 // are small enough to finish within a moment.
 func readData(ctx context.Context, s dataset.Selection, paths ...string) (*dataset.Data, error) {
-	const moment = 300 * time.Millisecond
-	var data *dataset.Data
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		data, err = dataset.Read(s, paths...)
-	}()
-	select {
-	case <-done:
-	case <-ctx.Done():
-		select {
-		case <-done:
-		case <-time.After(moment):
-			return nil, unanswered(errors.New("stopped while the data was being read"))
-		}
+	data, err := stoppable.Soon(ctx, func(context.Context) (*dataset.Data, error) { return dataset.Read(s, paths...) })
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return nil, unanswered(errors.New("stopped while the data was being read"))
 	}
 	return data, err
 }

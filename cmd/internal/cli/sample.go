@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/reins/reins/cmd/internal/report"
 	"github.com/reins/reins/ren/dataset"
@@ -49,7 +50,8 @@ record of two rows. For a rig it writes one noisy log. The rigs are
 				if cmd.Flags().Changed("samples") || cmd.Flags().Changed("noise") {
 					return errors.New("a rig has its own length of log and its own noise: leave out --samples and --noise")
 				}
-				return a.logRig(rig, out)
+				log := dataset.Log(rig, a.seed)
+				return a.saveSamples(rig.Name, log, log.Len(), out)
 			}
 			p, err := plant.ByName(args[0])
 			if err != nil {
@@ -64,10 +66,7 @@ record of two rows. For a rig it writes one noisy log. The rigs are
 			case !(noise >= 0) || math.IsInf(noise, 0):
 				return errors.New("--noise must be zero or positive")
 			}
-			if err := sampleTable(dataset.Sample(p, samples, noise, a.seed)).SaveCSV(out); err != nil {
-				return err
-			}
-			return a.print(sampleResult{p.Name, samples, out})
+			return a.saveSamples(p.Name, dataset.Sample(p, samples, noise, a.seed), samples, out)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "`file` to write")
@@ -77,33 +76,30 @@ record of two rows. For a rig it writes one noisy log. The rigs are
 	return cmd
 }
 
-func sampleTable(d *dataset.Data) *report.Table {
-	table := report.NewTable(slices.Concat([]string{"record", "t"}, d.States, d.Inputs)...)
-	for i, r := range d.Records {
-		for k := range r.Len() {
-			table.AddNumbers(slices.Concat([]float64{float64(i), float64(k) * d.H}, r.X.RawRowView(k), r.U.RawRowView(k))...)
-		}
-	}
-	return table
-}
-
-func (a *app) logRig(rig *plant.Rig, out string) error {
-	log := dataset.Log(rig, a.seed)
-	if err := logTable(log).SaveCSV(out); err != nil {
+func (a *app) saveSamples(name string, d *dataset.Data, samples int, out string) error {
+	if err := dataTable(d).SaveCSV(out); err != nil {
 		return err
 	}
-	return a.print(sampleResult{rig.Name, log.Len(), out})
+	return a.print(sampleResult{name, samples, out})
 }
 
-// logTable returns the first record of a rig's log.
-func logTable(d *dataset.Data) *report.Table {
-	table, r := report.NewTable(slices.Concat([]string{"t"}, d.Inputs, d.Disturbances, d.Outputs)...), d.Records[0]
-	for k := range r.Len() {
-		var disturbances []float64
-		if r.D != nil {
-			disturbances = r.D.RawRowView(k)
+// dataTable returns a table that train reads as d. Transitions between states are numbered as records.
+func dataTable(d *dataset.Data) *report.Table {
+	columns, skipped := slices.Concat([]string{"record", "t"}, d.States, d.Inputs, d.Disturbances, d.Outputs), 0
+	if len(d.States) == 0 {
+		skipped = 1
+	}
+	table := report.NewTable(columns[skipped:]...)
+	for i, r := range d.Records {
+		for k := range r.Len() {
+			row := []float64{float64(i), float64(k) * d.H}
+			for _, signals := range []*mat.Dense{r.X, r.U, r.D, r.Y} {
+				if signals != nil {
+					row = append(row, signals.RawRowView(k)...)
+				}
+			}
+			table.AddNumbers(row[skipped:]...)
 		}
-		table.AddNumbers(slices.Concat([]float64{float64(k) * d.H}, r.U.RawRowView(k), disturbances, r.Y.RawRowView(k))...)
 	}
 	return table
 }

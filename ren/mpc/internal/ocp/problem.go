@@ -130,18 +130,6 @@ func (p *Problem) MaxRows() int {
 	return most
 }
 
-// Has reports whether some stage has a penalty of the given kind.
-func (p *Problem) Has(kind Kind) bool {
-	for _, stage := range p.Stages {
-		for _, penalty := range stage.Penalties {
-			if penalty.Kind == kind {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Deadline says when work must stop. Unlike a derived context, it costs no
 // allocation.
 type Deadline struct {
