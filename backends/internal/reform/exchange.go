@@ -100,7 +100,10 @@ func (e *exchange) move(b conic.Block, droppable []bool) {
 	number := len(e.blocks[t])
 	e.blocks[t] = append(e.blocks[t], conic.Block{Order: b.Order})
 
-	constants, sharing := make([]float64, triangle(b.Order)), unknownsByEntry(&b)
+	constants, sharing := make([]float64, triangle(b.Order)), make([]int32, triangle(b.Order))
+	for _, term := range b.Terms {
+		sharing[entryOf(term)]++
+	}
 	for _, term := range b.Const {
 		constants[entryOf(term)] = valueOf(term)
 	}
@@ -139,15 +142,6 @@ func flatten(b conic.Block) conic.Block {
 
 // entryOf numbers the entries of a triangle, for a term on unit vectors.
 func entryOf(t conic.Term) int { return triangle(int(max(t.A, t.B))) + int(min(t.A, t.B)) }
-
-// unknownsByEntry counts the terms in each entry of a block without extra atoms.
-func unknownsByEntry(b *conic.Block) map[int]int32 {
-	counts := make(map[int]int32, min(len(b.Terms), triangle(b.Order)))
-	for _, t := range b.Terms {
-		counts[entryOf(t)]++
-	}
-	return counts
-}
 
 // valueOf returns the entry that a term on unit vectors stands for.
 func valueOf(t conic.Term) float64 {

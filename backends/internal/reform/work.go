@@ -118,6 +118,8 @@ type system struct {
 
 func newSystem(p *conic.Problem) *system {
 	k := &system{Pattern: ldl.Pattern{N: len(p.Q) + len(p.B)}, variables: int32(len(p.Q))}
+	entries := len(p.P.Value) + len(p.A.Value)
+	k.Rows, k.Cols = make([]int32, 0, entries), make([]int32, 0, entries)
 	for s, c := range [2]*conic.Columns{primal: &p.P, dual: &p.A} {
 		for j := range c.Cols() {
 			rows, _ := c.Column(j)
@@ -133,7 +135,10 @@ func (k *system) index(s side, unknown int32) int32 { return unknown + int32(s)*
 
 // addShared gives each entry of b that has several unknowns an index, joined to them.
 func (k *system) addShared(s side, b *conic.Block) {
-	sharing, indexOf := unknownsByEntry(b), map[int]int32{}
+	sharing, indexOf := make(map[int]int32, min(len(b.Terms), triangle(b.Order))), map[int]int32{}
+	for _, t := range b.Terms {
+		sharing[entryOf(t)]++
+	}
 	for _, t := range b.Terms {
 		entry := entryOf(t)
 		if sharing[entry] == 1 {
