@@ -6,11 +6,7 @@ import (
 	"github.com/reins/reins/internal/dense"
 )
 
-const (
-	longestStep = 1.1 // further than any step goes, so that a full one can be taken
-	backtracks  = 8
-	backtrack   = 0.8
-)
+const longestStep = 1.1 // further than any step goes, so that a full one can be taken
 
 // searchAlong finds the steps to the boundary.
 func (s *solver) searchAlong(d *direction, sigma float64) search {
@@ -35,11 +31,12 @@ func (s *solver) takeStep(along search) sides[float64] {
 	if !(steps.primal > 0 && steps.dual > 0) || math.IsNaN(dense.Dot(along.d.dw, along.d.dw)) || s.on.Stopped() {
 		return sides[float64]{}
 	}
-	for range backtracks {
-		if s.advance(along.d, steps) {
-			return steps
+	// An estimate of the boundary is seldom far out, so the cuts start small and grow.
+	for _, kept := range [...]float64{1, 0.93, 0.8, 0.6, 0.4, 0.2} {
+		cut := sides[float64]{kept * steps.primal, kept * steps.dual}
+		if s.advance(along.d, cut) {
+			return cut
 		}
-		steps = sides[float64]{backtrack * steps.primal, backtrack * steps.dual}
 	}
 	return sides[float64]{}
 }

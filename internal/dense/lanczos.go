@@ -6,7 +6,7 @@ import (
 )
 
 // minLanczosSteps keeps a start that is nearly orthogonal to an outlying eigenvector from ending the search.
-const minLanczosSteps = 4
+const minLanczosSteps = 8
 
 // Lanczos estimates the least eigenvalue of symmetric operators of one order.
 // It serves one goroutine at a time.
