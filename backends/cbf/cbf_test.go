@@ -127,7 +127,8 @@ func TestQuadraticCostHoldsAsACone(t *testing.T) {
 func TestErrorsNameLineAndCause(t *testing.T) {
 	edited := func(from, to string) string { return strings.Replace(semidefinite, from, to, 1) }
 	for text, want := range map[string]string{
-		"":                                            "line 1: empty file",
+		"": "line 1: empty file",
+		"VER;3;OBJSENSE;MIN;PSDVAR;11" + strings.Repeat(";100000", 11): "announces 1100000 variables and rows",
 		"NAME x":                                      "line 1: a CBF file starts with VER",
 		"VER;5":                                       `line 2: the version in VER is "5"`,
 		edited("OBJSENSE;MAX;", ""):                   "no OBJSENSE",

@@ -62,7 +62,7 @@ func reaches(blocks []block, matrix int32) bool {
 // gram returns the lower triangle of W'W, given the sorted cells of W. It gives up
 // if that is far larger than W, which is then the better form.
 func gram(w scan.Cells, order int) (lower conic.Columns, fits bool) {
-	most := freeSize + sizePerLine*len(w)
+	most := scan.Affordable(len(w))
 	uses := make([][]int32, order) // the cells of each column
 	for k, c := range w {
 		uses[c.Col] = append(uses[c.Col], int32(k))

@@ -13,13 +13,6 @@ import (
 // newestVersion is the last version of the format that Read knows.
 const newestVersion = 4
 
-// Each variable and row takes memory, even if no line uses it. A file may announce
-// freeSize of them, and sizePerLine more for each of its lines.
-const (
-	freeSize    = 1_000_000
-	sizePerLine = 10
-)
-
 // reader holds a file's content in the file's own terms.
 type reader struct {
 	fields
@@ -27,6 +20,7 @@ type reader struct {
 	weights         map[string][][]float64 // the parameters of each POW and each POW* cone
 	variables, rows product
 	psd, lmis       []block
+	blockRows       int // of all of them
 
 	constant float64
 	cost, b  scan.Cells // with only Row
@@ -68,7 +62,7 @@ func Read(source io.Reader) (*conic.Problem, error) {
 	} else if !seen["OBJSENSE"] {
 		r.Failf("the file has no OBJSENSE")
 	}
-	if size := r.variables.size + r.rows.size; size > freeSize+sizePerLine*int(r.Line()) {
+	if size := r.variables.size + r.rows.size + r.blockRows; size > scan.Affordable(int(r.Line())) {
 		r.Failf("the file announces %d variables and rows, and has only %d lines to use them", size, r.Line())
 	}
 	if r.Err != nil {
@@ -134,12 +128,11 @@ func (r *reader) readSense() {
 }
 
 func (r *reader) readOrders() (blocks []block) {
-	rows := 0
 	r.list(scan.MaxBlocks, 1, func() {
 		order := r.integer(0, "an order", 1, conic.MaxOrder)
 		blocks = append(blocks, block{order: order})
-		rows += order
-		if rows > scan.MaxSize {
+		r.blockRows += order
+		if r.blockRows > scan.MaxSize {
 			r.Failf("the blocks have more than the limit of %d rows in all", scan.MaxSize)
 		}
 	})

@@ -10,8 +10,7 @@ import (
 	"github.com/reins/reins/backends/internal/scan"
 )
 
-// The limits on a header. Memory is taken only as data arrives, apart from one
-// number per row of a diagonal block.
+// The limits on a header. Memory is taken only as data arrives.
 const (
 	MaxVariables = scan.MaxSize
 	MaxOrder     = conic.MaxOrder // of a block that is not diagonal
@@ -45,6 +44,7 @@ func read(source io.Reader, entries func(*reader)) (*conic.Problem, error) {
 	if r.err == nil {
 		r.blocks = make([]scan.Cells, len(r.sizes))
 		entries(r)
+		r.checkRowsAreUsed()
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -58,6 +58,17 @@ func read(source io.Reader, entries func(*reader)) (*conic.Problem, error) {
 		}
 	}
 	return r.problem(), nil
+}
+
+func (r *reader) checkRowsAreUsed() {
+	rows, entries := 0, 0
+	for b, size := range r.sizes {
+		rows += max(size, -size)
+		entries += len(r.blocks[b])
+	}
+	if rows > scan.Affordable(entries) {
+		r.failf("the blocks have %d rows, and the file has only %d entries to use them", rows, entries)
+	}
 }
 
 func (r *reader) noteComment(line []byte) {

@@ -192,3 +192,13 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestRowsMustBeInProportionToEntries(t *testing.T) {
+	if _, err := Read(strings.NewReader("1\n1\n-1000010\n1\n1 1 1 1 1")); err != nil {
+		t.Error(err)
+	}
+	_, err := Read(strings.NewReader("1\n1\n-1000011\n1\n1 1 1 1 1"))
+	if err == nil || !strings.Contains(err.Error(), "only 1 entries") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -25,6 +25,10 @@ const (
 	MaxBlocks = 1_000_000  // of the matrix blocks that it announces
 )
 
+// Affordable returns how many variables and rows a file may announce, given its lines
+// or entries. Each takes memory, even if nothing uses it.
+func Affordable(entries int) int { return 1_000_000 + 10*entries }
+
 // Lines reads text line by line.
 type Lines struct {
 	Number int32 // of the last line returned, from 1
