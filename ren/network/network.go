@@ -67,9 +67,9 @@ func (n *Network) String() string {
 	var kinds []string
 	repeats := 0
 	for k, layer := range n.Layers {
-		width := layer.Width() - layer.Passed
+		width := layer.Neurons()
 		repeats++
-		if k == len(n.Layers)-1 || n.Layers[k+1].Width()-n.Layers[k+1].Passed != width {
+		if k == len(n.Layers)-1 || n.Layers[k+1].Neurons() != width {
 			if repeats > 3 {
 				text += fmt.Sprintf("-%d×%d", width, repeats)
 			} else {
@@ -151,9 +151,12 @@ func (l Layer) Width() int {
 	return rows
 }
 
+// Neurons returns the number of outputs that are not passed.
+func (l Layer) Neurons() int { return l.Width() - l.Passed }
+
 // ActivationOf returns the activation that output i goes through.
 func (l Layer) ActivationOf(i int) Activation {
-	if i >= l.Width()-l.Passed {
+	if i >= l.Neurons() {
 		return Activation{}
 	}
 	return l.Activation
@@ -198,7 +201,7 @@ func (l Layer) Affine(x []float64) []float64 {
 func (n *Network) Apply(x []float64) []float64 {
 	for _, layer := range n.Layers {
 		x = layer.Affine(x)
-		neurons := x[:len(x)-layer.Passed]
+		neurons := x[:layer.Neurons()]
 		layer.Activation.Apply(neurons, neurons)
 	}
 	return x

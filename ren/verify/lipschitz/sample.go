@@ -168,7 +168,7 @@ func (s *pairSearch) multiply(l network.Layer, op dense.Op, from, to dense.Matri
 // onNeurons calls f with the values and the arguments of layer k, but for those that it passes.
 func (s *pairSearch) onNeurons(k int, f func(h, v []float64)) {
 	h, v := s.h[k+1], s.v[k]
-	neurons := v.Cols - s.layers[k].Passed
+	neurons := s.layers[k].Neurons()
 	for i := range v.Rows {
 		f(h.Row(i)[:neurons], v.Row(i)[:neurons])
 	}

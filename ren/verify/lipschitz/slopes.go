@@ -77,7 +77,7 @@ func scalarOf(a ren.Activation) ren.Activation {
 }
 
 // kinksOf counts the neurons of a layer that are not passed, or its Householder blocks.
-func kinksOf(l network.Layer) int { return (l.Width() - l.Passed) / l.Activation.Block() }
+func kinksOf(l network.Layer) int { return l.Neurons() / l.Activation.Block() }
 
 // passing returns s followed by so many slopes of 1.
 func (s slopes) passing(n int) slopes {

@@ -140,7 +140,7 @@ func (l *closedLoop) onKink() bool {
 	rests := func(layer network.Layer, v ball.Mat) bool {
 		act := layer.Activation
 		kinked := act.Kind != ren.Linear && act.PiecewiseLinear() || act.Kind == ren.ELU && act.Leak != 1
-		for i := range v.Rows() - layer.Passed {
+		for i := range layer.Neurons() {
 			if kinked && v.At(i, 0).Lower() <= 0 && v.At(i, 0).Upper() >= 0 {
 				return true
 			}

@@ -164,8 +164,10 @@ func (l *closedLoop) boxUnits() []float64 {
 	var limited, noisy float64
 	if len(l.UMax) > 0 { // the box that would take u to its limit, if every neuron had slope 1
 		limited = slices.Min(l.UMax)
-		for _, layer := range l.Controller.Layers[1:] {
-			limited /= cmp.Or(dense.MaxNorm(dense.FromMat(layer.W).Data), 1)
+		for k, layer := range l.Controller.Layers[1:] {
+			before := l.Controller.Layers[k]
+			between := layer.Dense().Slice(0, layer.Neurons(), 0, before.Neurons())
+			limited /= cmp.Or(dense.MaxNorm(dense.FromMat(between).Data), 1)
 		}
 	}
 	for i := range l.rest.layers[0].Rows() {
@@ -174,7 +176,7 @@ func (l *closedLoop) boxUnits() []float64 {
 	units := natural(first.Activation, l.rest.layers[0], limited, noisy)
 	// A passed output takes the distance in x at which the first neuron reaches its unit.
 	length := func(i int) float64 { return floats.Norm(l.boxed.MidRow(i), 2) }
-	neurons, longest := len(units)-first.Passed, 0.0
+	neurons, longest := first.Neurons(), 0.0
 	for i := range units {
 		if i < neurons {
 			longest = max(longest, length(i))
