@@ -5,43 +5,39 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reins/reins/ren/plant"
 	"github.com/reins/reins/ren/trial"
 )
 
-// runRigs runs every trial from five seeds, each with its own logs and noise.
+// runRigs controls each rig beside its PID, from five seeds, each with its own logs and noise.
 func runRigs(b *bench) error {
 	const seeds = 5
-	t := b.table("trial", "seed", "goal", "PID/ours", "slowest", "figures")
+	t := b.table("rig      ", "seed", "PID/ours", "slowest", "offset")
 	var means []float64
 	var slowest time.Duration
-	missed := 0
 	for seed := uint64(1); seed <= seeds; seed++ {
-		lab := trial.Lab{Seed: seed}
 		var gains []float64
-		for _, one := range trial.Trials() {
-			if !b.selected(one.Name) {
+		for _, rig := range plant.Rigs() {
+			if rig.Jy == nil || !b.selected(rig.Name) {
 				continue
 			}
-			r, err := lab.Run(b.ctx, one)
+			model, err := trial.Train(b.ctx, rig, seed, 0)
 			if err != nil {
-				return fmt.Errorf("%s, seed %d: %w", one.Name, seed, err)
+				return err
 			}
-			verdict := "met"
-			if !r.Met {
-				verdict, missed = "MISSED", missed+1
+			ours, pid, err := trial.Compare(b.ctx, rig, model, seed)
+			if err != nil {
+				return fmt.Errorf("%s, seed %d: %w", rig.Name, seed, err)
 			}
-			if r.Gain > 0 {
-				gains = append(gains, r.Gain)
-			}
-			slowest = max(slowest, r.Slowest)
-			t.row(one.Name, fmt.Sprint(seed), verdict, times(r.Gain), duration(r.Slowest.Seconds()), r.Figures)
+			gain := pid.MeanError() / ours.MeanError()
+			gains, slowest = append(gains, gain), max(slowest, ours.Slowest)
+			t.row(rig.Name, fmt.Sprint(seed), times(gain), duration(ours.Slowest.Seconds()), fmt.Sprintf("%.2g", ours.Offset()))
 		}
 		if gains != nil {
 			means = append(means, geometricMean(gains))
 		}
 	}
 	b.printf("\n")
-	b.goal("Trials that miss their goal", fmt.Sprint(missed), "none", missed == 0)
 	if means != nil {
 		b.goal("The PID's mean error over ours, geometric mean of the rigs, worst seed", times(slices.Min(means)), "1.6×", slices.Min(means) >= 1.6)
 	}

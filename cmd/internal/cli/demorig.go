@@ -33,9 +33,13 @@ type demoRig struct {
 
 // rig takes a noisy rig from its log to a rejected upset.
 func (d *demo) rig(ctx context.Context) error {
-	rig, lab := plant.SurgeTank(), trial.Lab{Seed: d.seed, Threads: d.threads}
+	rig := plant.SurgeTank()
 	rig.Steps = 2 * rig.UpsetAt
-	ours, pid, err := lab.Compare(ctx, rig)
+	model, err := trial.Train(ctx, rig, d.seed, d.threads)
+	if err != nil {
+		return unanswered(err)
+	}
+	ours, pid, err := trial.Compare(ctx, rig, model, d.seed)
 	if err != nil {
 		return unanswered(err)
 	}
@@ -46,10 +50,6 @@ func (d *demo) rig(ctx context.Context) error {
 		"The mean error is %.2g mm, and that of a well-tuned PID %.2g mm.", float64(rig.UpsetAt)*rig.H, ours.MeanError(), pid.MeanError()))
 	d.plotRig(rig, ours, pid)
 
-	model, err := lab.Model(ctx, rig)
-	if err != nil {
-		return unanswered(err)
-	}
 	path := filepath.Join(d.folder, rig.Name)
 	if err := dataTable(dataset.Log(rig, d.seed)).SaveCSV(path + ".csv"); err != nil {
 		return err
