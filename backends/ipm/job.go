@@ -83,7 +83,8 @@ func (j *job) solve(ctx context.Context) (*conic.Solution, error) {
 		if tried == 0 || found.beats(best) {
 			best = found
 		}
-		if found.final || j.maxIterations < run.iterations/2 || !run.deservesAnother(best.error) {
+		polished := how.pointUnits != nil && found.Stop == conic.StopConverged // a zero has no digits to find
+		if found.final || polished || j.maxIterations < run.iterations/2 || !run.deservesAnother(best.error) {
 			break
 		}
 		queue = queue[1:]

@@ -20,7 +20,6 @@ import (
 const (
 	leastTilt = 4   // in bits; a cone that needs less is level enough
 	mostTilt  = 200 // so that the numbers stay in the range of a problem
-	lastBits  = 1e-15
 )
 
 // Balance is a problem with its cones tilted to suit a point. It has the variables of its
@@ -80,31 +79,31 @@ func (b *Balance) alikeInSize(i, k int) bool {
 	return len(columns) > 0 && slices.Equal(columns, otherColumns) && slices.EqualFunc(values, others, sameSize)
 }
 
-// reading is what a point shows of a cone.
-type reading struct {
-	tilt   float64 // in bits, that would level it
-	doubt  float64 // by how much its slack or violation may move the objective
-	breach float64 // its violation, as a share of its own terms
-	firm   bool    // whether a constant rules out that those terms are all noise
-}
-
 // Level tilts each lopsided cone that puts a point of b.Problem or its objective in doubt,
 // given the check's report. It reports whether there was any, and then b.Problem is a new one.
 func (b *Balance) Level(s *conic.Solution, report *conic.Report) (changed bool) {
 	if len(b.cones) == 0 || report.Rows == nil {
 		return false
 	}
-	priced := b.source.HasCost()
+	at := &reader{Problem: b.Problem, byRows: &b.byRows, y: s.Y, report: report, accuracy: b.accuracy}
+	if b.Problem != b.source {
+		byRows := b.Problem.A.Transpose()
+		at.byRows = &byRows
+	}
+	priced, objective := b.source.HasCost(), math.Abs(report.Objective)
 	b.Hopeless = false
 	for k := range b.cones {
-		c, read := &b.cones[k], b.readRotated
-		if c.exponential {
-			read = b.readExponential
+		c := &b.cones[k]
+		r := at.read(c)
+		if !(math.Abs(r.tilt) >= leastTilt) {
+			continue
 		}
-		r := read(c, report.Rows, s.Y)
-		breached := r.breach > 100*b.accuracy
-		matters := report.Status != conic.Optimal || breached || priced && r.doubt > b.accuracy*math.Abs(report.Objective)
-		if !matters || !(math.Abs(r.tilt) >= leastTilt) {
+		// An objective that is still lost in its doubt after one tilt is taken for zero.
+		if c.bits != 0 && !r.firm && report.Status == conic.Optimal && objective < 10*r.doubt {
+			continue
+		}
+		breached := at.breaches(c, r)
+		if report.Status == conic.Optimal && !breached && !(priced && r.doubt > b.accuracy*objective) {
 			continue
 		}
 		b.Hopeless = b.Hopeless || breached && r.firm && c.bits != 0
@@ -116,39 +115,6 @@ func (b *Balance) Level(s *conic.Solution, report *conic.Report) (changed bool) 
 		b.Problem = b.tilted()
 	}
 	return changed
-}
-
-func (b *Balance) readRotated(c *tiltable, rows, multipliers []float64) reading {
-	lengthOfW := func(rows []float64) float64 {
-		return math.Hypot(floats.Norm(rows[c.from+1:c.partner], 2), floats.Norm(rows[c.partner+1:c.to], 2))
-	}
-	head, partner, w, constant := rows[c.from], rows[c.partner], lengthOfW(rows), lengthOfW(b.source.B)
-	large, small := head+math.Abs(partner), head-math.Abs(partner)
-	needed := w * w / large
-	return reading{
-		tilt:   math.Copysign(math.Log2(large/max(math.Abs(small), needed, lastBits*large))/2, -partner),
-		doubt:  math.Abs(multipliers[c.from]) * (math.Abs(small-needed) + lastBits*large),
-		breach: (needed - small) / max(needed, math.Abs(small)),
-		firm:   constant > 0 && w > constant/2,
-	}
-}
-
-func (b *Balance) readExponential(c *tiltable, rows, multipliers []float64) reading {
-	x, y, z := rows[c.from], rows[c.from+1], rows[c.from+2]
-	if !(y > 0) {
-		return reading{}
-	}
-	r := reading{tilt: max(-x/y/math.Ln2, 0), doubt: math.Abs(multipliers[c.from+2] * z), breach: 1, firm: true}
-	if z > 0 {
-		// Any exponent between these two levels the cone as well as it can be.
-		least, most := x/y, math.Log(z/y)
-		exponent := min(max(0, min(least, most)), max(least, most))
-		r.tilt, r.doubt, r.breach = -exponent/math.Ln2, math.Abs(multipliers[c.from]*y*(most-least)), least-most
-	}
-	if variables, _ := b.byRows.Column(c.partner); len(variables) > 0 {
-		r.breach = 0 // as y tends to 0, noise is enough for one
-	}
-	return r
 }
 
 // tilted applies the tilts to the source, so that no rounding builds up.
