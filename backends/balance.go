@@ -16,7 +16,7 @@ const mostBalancings = 3
 // of a lopsided cone. The verdict is then that on the equivalent [reform.Balance].
 func solveBalanced(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
-	best, err := settle(ctx, session, p, o)
+	best, err := solveInBestForm(ctx, session, p, o)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func solveBalanced(ctx context.Context, session Session, p *conic.Problem, o Opt
 			}
 			break
 		}
-		next, err := settle(ctx, session, balance.Problem, o.Since(start))
+		next, err := solveInBestForm(ctx, session, balance.Problem, o.Since(start))
 		if err != nil {
 			break
 		}

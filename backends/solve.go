@@ -49,13 +49,8 @@ func solveValid(ctx context.Context, session Session, p *conic.Problem, o Option
 	if routed, ok := session.(*routedSession); ok {
 		return routed.route(ctx, p, o) // which checks each answer as it comes
 	}
-	return solveBalanced(ctx, session, p, o)
-}
-
-// settle solves p, and also looks for a feasible point if it finds an improving ray.
-func settle(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
-	result, err := solveInBestForm(ctx, session, p, o)
+	result, err := solveBalanced(ctx, session, p, o)
 	if err != nil || result.Ray == nil || result.Status != conic.Unknown {
 		return result, err
 	}
@@ -66,15 +61,17 @@ func settle(ctx context.Context, session Session, p *conic.Problem, o Options) (
 // without its objective: it is unbounded if it has a point, and else infeasible.
 func seekFeasiblePoint(ctx context.Context, session Session, p *conic.Problem, o Options, ray *Result) (*Result, error) {
 	o.Tolerance = min(o.Tolerance, conic.DefaultTolerance)
-	start := time.Now()
-	found, err := solveInBestForm(ctx, session, p.WithoutCost(), o)
+	found, err := solveBalanced(ctx, session, p.WithoutCost(), o)
 	if err != nil {
 		return nil, err
 	}
 	iterations, seconds := ray.Iterations+found.Iterations, ray.Seconds+found.Seconds
+	if found.Status == conic.Optimal {
+		ray.Status, ray.Reason = conic.Unbounded, ""
+	}
 	if found.Status != conic.Infeasible {
 		ray.Point, ray.Stop = found.Solution, found.Stop
-		found = checked(ctx, p, ray.Solution, o, start)
+		found = ray
 	}
 	found.Iterations, found.Seconds = iterations, seconds
 	return found, nil

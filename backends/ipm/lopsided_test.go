@@ -53,6 +53,14 @@ func TestLopsidedCones(t *testing.T) {
 				return curve.require(p)
 			}, conic.Infeasible, 0)
 		}
+		for share, status := range map[float64]conic.Status{0.5: conic.Infeasible, 2: conic.Unbounded} {
+			wantInAnyUnits(t, fmt.Sprint("a ray beside a square ", size, " ", share), func() *conic.Problem {
+				p := newProgram(0, 0, -1)
+				p.atMost(terms{1: -1}, -math.Sqrt(size))
+				p.atMost(terms{0: 1}, share*size)
+				return p.square()
+			}, status, 0)
+		}
 		wantInAnyUnits(t, fmt.Sprint("reciprocal ", size), func() *conic.Problem {
 			p := newProgram(1, 0)
 			p.atMost(terms{1: 1}, 1/size)

@@ -50,7 +50,7 @@ func (r *reader) readExponential(c *tiltable) reading {
 	if !(y > 0) {
 		return reading{}
 	}
-	found := reading{tilt: max(-x/y/math.Ln2, 0), doubt: math.Abs(r.y[c.to-1] * z), small: z, needed: z}
+	found := reading{tilt: max(-x/y/math.Ln2, 0), doubt: math.Abs(r.y[c.to-1] * z)}
 	if z > 0 {
 		// Any exponent between these two levels the cone as well as it can be.
 		least, most := x/y, math.Log(z/y)
@@ -59,7 +59,7 @@ func (r *reader) readExponential(c *tiltable) reading {
 	}
 	// Where y may tend to 0, noise is enough to violate the cone.
 	if variables, _ := r.byRows.Column(c.partner); len(variables) == 0 {
-		found.needed, found.firm = max(y*math.Exp(x/y), 1/conic.MaxMagnitude), true
+		found.small, found.needed, found.firm = z, max(y*math.Exp(x/y), 1/conic.MaxMagnitude), true
 	}
 	return found
 }
@@ -87,13 +87,13 @@ func (r *reader) breaches(c *tiltable, found reading) bool {
 }
 
 // isUnnoticed reports whether a change in variable j is too small for the objective and for
-// the constant of each row outside the cone, or is within that row's slack.
+// the constant of each row outside the cone, or is well within that row's slack.
 func (r *reader) isUnnoticed(c *tiltable, j int, change float64) bool {
 	rows, coefs := r.A.Column(j)
 	for k, row := range rows {
 		i, effect := int(row), -coefs[k]*change
 		inequality := i >= r.Cones.Zero && i < r.Cones.Zero+r.Cones.Nonneg
-		allowed := i >= c.from && i < c.to || inequality && r.report.Rows[i]+effect >= 0
+		allowed := i >= c.from && i < c.to || inequality && -effect < max(r.report.Rows[i], 0)/2
 		if !allowed && math.Abs(effect) > r.accuracy*math.Abs(r.B[i]) {
 			return false
 		}
