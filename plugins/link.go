@@ -18,7 +18,7 @@ import (
 // link is a session's stream to one process.
 type link struct {
 	process    *process
-	stream     wire.Backend_SessionClient
+	stream     grpc.BidiStreamingClient[wire.Request, wire.Reply]
 	hangUp     context.CancelFunc
 	problems   wire.Packer
 	wantsUnits bool
@@ -29,7 +29,8 @@ type link struct {
 var errOutOfTurn = errors.New("a message out of turn")
 
 func (l *link) open(ctx context.Context, service string) (*wire.Reply, error) {
-	stream, err := l.process.conn.NewStream(ctx, &wire.Backend_ServiceDesc.Streams[0], "/"+service+"/Session")
+	call := sessionCall(nil)
+	stream, err := l.process.conn.NewStream(ctx, &call, "/"+service+"/"+call.StreamName)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,14 @@ const (
 	admmService = "reins.backend.v1.ADMM" // see [Plugin.ADMM]
 )
 
+// sessionCall describes the one call of the Backend service.
+func sessionCall(backend backends.Backend) grpc.StreamDesc {
+	handler := func(_ any, stream grpc.ServerStream) error {
+		return serveSession(backend, &grpc.GenericServerStream[wire.Request, wire.Reply]{ServerStream: stream})
+	}
+	return grpc.StreamDesc{StreamName: "Session", ServerStreams: true, ClientStreams: true, Handler: handler}
+}
+
 // service adapts the Backend service to go-plugin. The host's has no backends.
 type service struct {
 	plugin.NetRPCUnsupportedPlugin
@@ -44,9 +52,8 @@ func (s service) set() plugin.PluginSet { return plugin.PluginSet{"backend": s} 
 
 func (s service) GRPCServer(_ *plugin.GRPCBroker, grpcServer *grpc.Server) error {
 	for name, backend := range s.backends {
-		description := wire.Backend_ServiceDesc
-		description.ServiceName = name
-		grpcServer.RegisterService(&description, server{backend: backend})
+		description := grpc.ServiceDesc{ServiceName: name, Streams: []grpc.StreamDesc{sessionCall(backend)}}
+		grpcServer.RegisterService(&description, nil)
 	}
 	return nil
 }

@@ -51,14 +51,9 @@ func serve(byService map[string]backends.Backend) {
 	os.Exit(1) // it could not listen, and has said why
 }
 
-type server struct {
-	wire.UnimplementedBackendServer
-	backend backends.Backend
-}
-
-func (s server) Session(stream wire.Backend_SessionServer) error {
+func serveSession(backend backends.Backend, stream grpc.BidiStreamingServer[wire.Request, wire.Reply]) error {
 	served := &servedSession{stream: stream}
-	session, err := s.backend.Open(stream.Context())
+	session, err := backend.Open(stream.Context())
 	if err != nil {
 		return served.sendFailure(err)
 	}
@@ -67,7 +62,7 @@ func (s server) Session(stream wire.Backend_SessionServer) error {
 
 // servedSession is the plugin's end of a session.
 type servedSession struct {
-	stream  wire.Backend_SessionServer
+	stream  grpc.BidiStreamingServer[wire.Request, wire.Reply]
 	sending sync.Mutex // a backend may log from any goroutine
 }
 

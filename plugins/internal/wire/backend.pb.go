@@ -75,7 +75,7 @@ func (x Failure_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Cause.Descriptor instead.
 func (Failure_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{11, 0}
+	return file_backend_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Arrays travel as little-endian bytes, one after another with nothing between
@@ -452,8 +452,11 @@ type Solve struct {
 	// If not zero, the iterations beyond which another backend would be cheaper.
 	// The plugin may stop as stalled once it sees that it will need more.
 	Budget int64 `protobuf:"varint,6,opt,name=budget,proto3" json:"budget,omitempty"`
-	// Only for a plugin that asks for them.
-	Units         *Units `protobuf:"bytes,7,opt,name=units,proto3" json:"units,omitempty"`
+	// Units are the sizes that a problem's data suggest for its parts. They go only to
+	// a plugin that asks for them, and the objective's is then positive. Their data are
+	// a float64 for each variable, each row, and each row of each of lmis and psd.
+	ObjectiveUnit float64 `protobuf:"fixed64,7,opt,name=objective_unit,json=objectiveUnit,proto3" json:"objective_unit,omitempty"`
+	EvenUnits     bool    `protobuf:"varint,8,opt,name=even_units,json=evenUnits,proto3" json:"even_units,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -530,63 +533,16 @@ func (x *Solve) GetBudget() int64 {
 	return 0
 }
 
-func (x *Solve) GetUnits() *Units {
+func (x *Solve) GetObjectiveUnit() float64 {
 	if x != nil {
-		return x.Units
-	}
-	return nil
-}
-
-// The sizes that a problem's data suggest for its parts. Its data are a float64
-// for each variable, each row, and each diagonal entry of each of lmis and psd.
-type Units struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Objective     float64                `protobuf:"fixed64,1,opt,name=objective,proto3" json:"objective,omitempty"`
-	Even          bool                   `protobuf:"varint,2,opt,name=even,proto3" json:"even,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Units) Reset() {
-	*x = Units{}
-	mi := &file_backend_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Units) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Units) ProtoMessage() {}
-
-func (x *Units) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Units.ProtoReflect.Descriptor instead.
-func (*Units) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Units) GetObjective() float64 {
-	if x != nil {
-		return x.Objective
+		return x.ObjectiveUnit
 	}
 	return 0
 }
 
-func (x *Units) GetEven() bool {
+func (x *Solve) GetEvenUnits() bool {
 	if x != nil {
-		return x.Even
+		return x.EvenUnits
 	}
 	return false
 }
@@ -600,7 +556,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_backend_proto_msgTypes[5]
+	mi := &file_backend_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +568,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[5]
+	mi := &file_backend_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +581,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{5}
+	return file_backend_proto_rawDescGZIP(), []int{4}
 }
 
 type Problem struct {
@@ -655,7 +611,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_backend_proto_msgTypes[6]
+	mi := &file_backend_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +623,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[6]
+	mi := &file_backend_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +636,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{6}
+	return file_backend_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Problem) GetVariables() uint32 {
@@ -816,7 +772,7 @@ type Columns struct {
 
 func (x *Columns) Reset() {
 	*x = Columns{}
-	mi := &file_backend_proto_msgTypes[7]
+	mi := &file_backend_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +784,7 @@ func (x *Columns) String() string {
 func (*Columns) ProtoMessage() {}
 
 func (x *Columns) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[7]
+	mi := &file_backend_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +797,7 @@ func (x *Columns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Columns.ProtoReflect.Descriptor instead.
 func (*Columns) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{7}
+	return file_backend_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Columns) GetRows() uint32 {
@@ -879,7 +835,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_backend_proto_msgTypes[8]
+	mi := &file_backend_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +847,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[8]
+	mi := &file_backend_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +860,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{8}
+	return file_backend_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Block) GetOrder() uint32 {
@@ -947,7 +903,7 @@ type Spans struct {
 
 func (x *Spans) Reset() {
 	*x = Spans{}
-	mi := &file_backend_proto_msgTypes[9]
+	mi := &file_backend_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +915,7 @@ func (x *Spans) String() string {
 func (*Spans) ProtoMessage() {}
 
 func (x *Spans) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[9]
+	mi := &file_backend_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +928,7 @@ func (x *Spans) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spans.ProtoReflect.Descriptor instead.
 func (*Spans) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{9}
+	return file_backend_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Spans) GetNames() []string {
@@ -1019,7 +975,7 @@ type Solution struct {
 
 func (x *Solution) Reset() {
 	*x = Solution{}
-	mi := &file_backend_proto_msgTypes[10]
+	mi := &file_backend_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +987,7 @@ func (x *Solution) String() string {
 func (*Solution) ProtoMessage() {}
 
 func (x *Solution) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[10]
+	mi := &file_backend_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1000,7 @@ func (x *Solution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Solution.ProtoReflect.Descriptor instead.
 func (*Solution) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{10}
+	return file_backend_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Solution) GetStop() string {
@@ -1127,7 +1083,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_backend_proto_msgTypes[11]
+	mi := &file_backend_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1095,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_backend_proto_msgTypes[11]
+	mi := &file_backend_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1108,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_backend_proto_rawDescGZIP(), []int{11}
+	return file_backend_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Failure) GetCause() Failure_Cause {
@@ -1199,18 +1155,17 @@ const file_backend_proto_rawDesc = "" +
 	"\x05power\x18\t \x01(\bR\x05power\x12\x16\n" +
 	"\x06method\x18\n" +
 	" \x01(\tR\x06method\x12\x14\n" +
-	"\x05units\x18\v \x01(\bR\x05units\"\x90\x02\n" +
+	"\x05units\x18\v \x01(\bR\x05units\"\xa7\x02\n" +
 	"\x05Solve\x123\n" +
 	"\aproblem\x18\x01 \x01(\v2\x19.reins.backend.v1.ProblemR\aproblem\x12\x1c\n" +
 	"\ttolerance\x18\x02 \x01(\x01R\ttolerance\x12%\n" +
 	"\x0emax_iterations\x18\x03 \x01(\x03R\rmaxIterations\x124\n" +
 	"\x16time_limit_nanoseconds\x18\x04 \x01(\x03R\x14timeLimitNanoseconds\x12\x10\n" +
 	"\x03log\x18\x05 \x01(\bR\x03log\x12\x16\n" +
-	"\x06budget\x18\x06 \x01(\x03R\x06budget\x12-\n" +
-	"\x05units\x18\a \x01(\v2\x17.reins.backend.v1.UnitsR\x05units\"9\n" +
-	"\x05Units\x12\x1c\n" +
-	"\tobjective\x18\x01 \x01(\x01R\tobjective\x12\x12\n" +
-	"\x04even\x18\x02 \x01(\bR\x04even\"\b\n" +
+	"\x06budget\x18\x06 \x01(\x03R\x06budget\x12%\n" +
+	"\x0eobjective_unit\x18\a \x01(\x01R\robjectiveUnit\x12\x1d\n" +
+	"\n" +
+	"even_units\x18\b \x01(\bR\tevenUnits\"\b\n" +
 	"\x06Cancel\"\xec\x04\n" +
 	"\aProblem\x12\x1c\n" +
 	"\tvariables\x18\x01 \x01(\rR\tvariables\x12\x1b\n" +
@@ -1283,45 +1238,43 @@ func file_backend_proto_rawDescGZIP() []byte {
 }
 
 var file_backend_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_backend_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_backend_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_backend_proto_goTypes = []any{
 	(Failure_Cause)(0), // 0: reins.backend.v1.Failure.Cause
 	(*Request)(nil),    // 1: reins.backend.v1.Request
 	(*Reply)(nil),      // 2: reins.backend.v1.Reply
 	(*Features)(nil),   // 3: reins.backend.v1.Features
 	(*Solve)(nil),      // 4: reins.backend.v1.Solve
-	(*Units)(nil),      // 5: reins.backend.v1.Units
-	(*Cancel)(nil),     // 6: reins.backend.v1.Cancel
-	(*Problem)(nil),    // 7: reins.backend.v1.Problem
-	(*Columns)(nil),    // 8: reins.backend.v1.Columns
-	(*Block)(nil),      // 9: reins.backend.v1.Block
-	(*Spans)(nil),      // 10: reins.backend.v1.Spans
-	(*Solution)(nil),   // 11: reins.backend.v1.Solution
-	(*Failure)(nil),    // 12: reins.backend.v1.Failure
+	(*Cancel)(nil),     // 5: reins.backend.v1.Cancel
+	(*Problem)(nil),    // 6: reins.backend.v1.Problem
+	(*Columns)(nil),    // 7: reins.backend.v1.Columns
+	(*Block)(nil),      // 8: reins.backend.v1.Block
+	(*Spans)(nil),      // 9: reins.backend.v1.Spans
+	(*Solution)(nil),   // 10: reins.backend.v1.Solution
+	(*Failure)(nil),    // 11: reins.backend.v1.Failure
 }
 var file_backend_proto_depIdxs = []int32{
 	4,  // 0: reins.backend.v1.Request.solve:type_name -> reins.backend.v1.Solve
-	6,  // 1: reins.backend.v1.Request.cancel:type_name -> reins.backend.v1.Cancel
+	5,  // 1: reins.backend.v1.Request.cancel:type_name -> reins.backend.v1.Cancel
 	3,  // 2: reins.backend.v1.Reply.features:type_name -> reins.backend.v1.Features
-	11, // 3: reins.backend.v1.Reply.solution:type_name -> reins.backend.v1.Solution
-	12, // 4: reins.backend.v1.Reply.failure:type_name -> reins.backend.v1.Failure
-	7,  // 5: reins.backend.v1.Solve.problem:type_name -> reins.backend.v1.Problem
-	5,  // 6: reins.backend.v1.Solve.units:type_name -> reins.backend.v1.Units
-	8,  // 7: reins.backend.v1.Problem.p:type_name -> reins.backend.v1.Columns
-	8,  // 8: reins.backend.v1.Problem.a:type_name -> reins.backend.v1.Columns
-	9,  // 9: reins.backend.v1.Problem.lmis:type_name -> reins.backend.v1.Block
-	9,  // 10: reins.backend.v1.Problem.psd:type_name -> reins.backend.v1.Block
-	10, // 11: reins.backend.v1.Problem.variable_names:type_name -> reins.backend.v1.Spans
-	10, // 12: reins.backend.v1.Problem.row_names:type_name -> reins.backend.v1.Spans
-	8,  // 13: reins.backend.v1.Block.atoms:type_name -> reins.backend.v1.Columns
-	0,  // 14: reins.backend.v1.Failure.cause:type_name -> reins.backend.v1.Failure.Cause
-	1,  // 15: reins.backend.v1.Backend.Session:input_type -> reins.backend.v1.Request
-	2,  // 16: reins.backend.v1.Backend.Session:output_type -> reins.backend.v1.Reply
-	16, // [16:17] is the sub-list for method output_type
-	15, // [15:16] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	10, // 3: reins.backend.v1.Reply.solution:type_name -> reins.backend.v1.Solution
+	11, // 4: reins.backend.v1.Reply.failure:type_name -> reins.backend.v1.Failure
+	6,  // 5: reins.backend.v1.Solve.problem:type_name -> reins.backend.v1.Problem
+	7,  // 6: reins.backend.v1.Problem.p:type_name -> reins.backend.v1.Columns
+	7,  // 7: reins.backend.v1.Problem.a:type_name -> reins.backend.v1.Columns
+	8,  // 8: reins.backend.v1.Problem.lmis:type_name -> reins.backend.v1.Block
+	8,  // 9: reins.backend.v1.Problem.psd:type_name -> reins.backend.v1.Block
+	9,  // 10: reins.backend.v1.Problem.variable_names:type_name -> reins.backend.v1.Spans
+	9,  // 11: reins.backend.v1.Problem.row_names:type_name -> reins.backend.v1.Spans
+	7,  // 12: reins.backend.v1.Block.atoms:type_name -> reins.backend.v1.Columns
+	0,  // 13: reins.backend.v1.Failure.cause:type_name -> reins.backend.v1.Failure.Cause
+	1,  // 14: reins.backend.v1.Backend.Session:input_type -> reins.backend.v1.Request
+	2,  // 15: reins.backend.v1.Backend.Session:output_type -> reins.backend.v1.Reply
+	15, // [15:16] is the sub-list for method output_type
+	14, // [14:15] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_backend_proto_init() }
@@ -1347,7 +1300,7 @@ func file_backend_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_backend_proto_rawDesc), len(file_backend_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

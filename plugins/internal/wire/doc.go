@@ -5,4 +5,4 @@
 // transfer of any size needs only a constant amount of extra memory.
 package wire
 
-//go:generate protoc -I ../.. --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative backend.proto
+//go:generate protoc -I ../.. --go_out=. --go_opt=paths=source_relative backend.proto

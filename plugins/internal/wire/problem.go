@@ -85,10 +85,10 @@ func (p Packer) Units(units *conic.Units) error {
 }
 
 // units receives the arrays of the units of p.
-func (u *Unpacker) units(m *Units, p *conic.Problem) (*conic.Units, error) {
+func (u *Unpacker) units(m *Solve, p *conic.Problem) (*conic.Units, error) {
 	next := func(n int) []float64 { return u.floats(make([]float64, n)) }
 	diagonal := func(b conic.Block) []float64 { return next(b.Order) }
-	units := &conic.Units{Objective: m.GetObjective(), Even: m.GetEven()}
+	units := &conic.Units{Objective: m.GetObjectiveUnit(), Even: m.GetEvenUnits()}
 	units.X = next(len(p.Q))
 	units.Rows = next(len(p.B))
 	units.LMIs = convert(p.LMIs, diagonal)

@@ -15,7 +15,7 @@ import (
 // first used. Beside the handshake it takes a millisecond off the first solve.
 func Prepare() {
 	for _, m := range []proto.Message{
-		&Reply{}, &Features{}, &Request{}, &Solve{}, &Problem{}, &Columns{}, &Block{}, &Spans{}, &Units{}, &Solution{},
+		&Reply{}, &Features{}, &Request{}, &Solve{}, &Problem{}, &Columns{}, &Block{}, &Spans{}, &Solution{},
 	} {
 		proto.Size(m)
 	}
@@ -49,7 +49,7 @@ func DescribeSolve(p *conic.Problem, units *conic.Units, o backends.Options) *So
 		Budget:               int64(o.Budget),
 	}
 	if units != nil {
-		m.Units = &Units{Objective: units.Objective, Even: units.Even}
+		m.ObjectiveUnit, m.EvenUnits = units.Objective, units.Even
 	}
 	return m
 }
@@ -66,10 +66,10 @@ func (u *Unpacker) Solve(m *Solve, log io.Writer) (*conic.Problem, backends.Opti
 		o.Log = log
 	}
 	p, err := u.Problem(m.GetProblem())
-	if err != nil || m.Units == nil {
+	if err != nil || m.ObjectiveUnit == 0 {
 		return p, o, err
 	}
-	units, err := u.units(m.Units, p)
+	units, err := u.units(m, p)
 	return p, o.WithUnits(p, units), err
 }
 
