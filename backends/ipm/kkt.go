@@ -36,8 +36,7 @@ type kkt struct {
 	indefinite bool      // whether the two signs meet at all
 	adjusted   bool      // whether the absolute part has changed in this iteration
 
-	added, assembled, floor, replacement []float64
-	work                                 [2][]float64
+	added, assembled, floor, replacement, work []float64
 }
 
 func newKKT(on dense.Runner, pattern *kktPattern, a *analysis) *kkt {
@@ -49,7 +48,7 @@ func newKKT(on dense.Runner, pattern *kktPattern, a *analysis) *kkt {
 	k := &kkt{
 		kktPattern: pattern, factor: a.factor, diagonal: make([]float64, len(pattern.index)),
 		strength: initial, exposed: filled(pattern.N, 1),
-		units: zeros(), added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: [2][]float64{zeros(), zeros()},
+		units: zeros(), added: zeros(), assembled: zeros(), floor: zeros(), replacement: zeros(), work: zeros(),
 	}
 	for _, members := range pattern.Cliques {
 		for _, i := range members {
@@ -137,35 +136,23 @@ func (k *kkt) weaken() {
 	}
 }
 
-// solve sets u = K⁻¹·u, by position in w.
+// solve sets u = K⁻¹·u, by position in w. It eliminates the bounds first. Since
+// factorize, their entries of diagonal hold reciprocals.
 func (k *kkt) solve(u []float64) {
-	k.factor.Solve(k.reduce(k.work[0], u))
-	k.expand(u, k.work[0])
-}
-
-func (k *kkt) solvePair(u, v []float64) {
-	k.factor.SolvePair(k.reduce(k.work[0], u), k.reduce(k.work[1], v))
-	k.expand(u, k.work[0])
-	k.expand(v, k.work[1])
-}
-
-// reduce eliminates the bounds from a right-hand side. Since factorize, their
-// entries of diagonal hold reciprocals.
-func (k *kkt) reduce(dst, u []float64) []float64 {
+	reduced := k.work
 	k.mix(u)
-	clear(dst[len(k.kept):])
+	clear(reduced[len(k.kept):])
 	for i, position := range k.kept {
-		dst[i] = u[position]
+		reduced[i] = u[position]
 	}
 	for _, b := range k.bounds {
-		dst[b.variable] -= b.coef * k.diagonal[b.row] * u[b.row]
+		reduced[b.variable] -= b.coef * k.diagonal[b.row] * u[b.row]
 	}
-	return dst
-}
 
-func (k *kkt) expand(u, solution []float64) {
+	k.factor.Solve(reduced)
+
 	for i, position := range k.kept {
-		u[position] = solution[i]
+		u[position] = reduced[i]
 	}
 	for _, b := range k.bounds {
 		u[b.row] = (u[b.row] - b.coef*u[b.variable]) * k.diagonal[b.row]

@@ -74,11 +74,10 @@ func (n *newton) assemble() {
 func (n *newton) predictor() *direction {
 	d := &n.directions[0]
 	constant := n.aim(d, 0, 0, nil)
+	n.kkt.solve(d.dw)
 	if n.embedded {
-		n.kkt.solvePair(d.dw, n.perDelta)
+		n.kkt.solve(n.perDelta)
 		n.denominator = n.at.complementarity + 2*n.lin.xr + n.lin.rxrs - dense.Dot(n.gradient, n.perDelta)
-	} else {
-		n.kkt.solve(d.dw)
 	}
 	n.complete(d, 1, constant, &n.goal)
 	return d

@@ -54,7 +54,7 @@ func TestKernelsStayInsideTheirOperands(t *testing.T) {
 				Cholesky(a.Matrix)
 				InverseFromCholesky(a.Matrix, a.Matrix)
 				AddSymmetrized(f.matrix(n/2, n/2).Matrix, 1, 1, a.Matrix)
-				TransposeInPlace(a.Matrix)
+				Runner{}.TransposeInPlace(a.Matrix)
 				Invert(a.Matrix)
 				LeastEigenvalue(a.Matrix)
 

@@ -12,7 +12,7 @@ func (f fixture) checkGemm(rows, cols, depth int, region region) {
 	multiply := Gemm
 	switch region {
 	case lowerTriangle:
-		multiply, want = GemmLower, lowerPart(want, guard)
+		multiply, want = Runner{}.GemmLower, lowerPart(want, guard)
 		c.CopyFrom(lowerPart(c.Matrix, guard))
 	case upperStaircase:
 		multiply = GemmUpper

@@ -5,11 +5,6 @@ func Gemm(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
 	Runner{}.Gemm(ta, tb, alpha, a, b, beta, c)
 }
 
-// GemmLower is [Runner.GemmLower] on the caller's goroutine.
-func GemmLower(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
-	Runner{}.GemmLower(ta, tb, alpha, a, b, beta, c)
-}
-
 // GemmUpper is [Runner.GemmUpper] on the caller's goroutine.
 func GemmUpper(ta, tb Op, alpha float64, a, b Matrix, beta float64, c Matrix) {
 	Runner{}.GemmUpper(ta, tb, alpha, a, b, beta, c)
@@ -41,17 +36,11 @@ func MulVec(t Op, alpha float64, a Matrix, x []float64, beta float64, y []float6
 	Runner{}.MulVec(t, alpha, a, x, beta, y)
 }
 
-// MulSymVec is [Runner.MulSymVec] on the caller's goroutine.
-func MulSymVec(a Matrix, x, y []float64) { Runner{}.MulSymVec(a, x, y) }
-
 // Transpose is [Runner.Transpose] on the caller's goroutine.
 func Transpose(dst, src Matrix) { Runner{}.Transpose(dst, src) }
 
 // Mirror is [Runner.Mirror] on the caller's goroutine.
 func Mirror(a Matrix) { Runner{}.Mirror(a) }
-
-// TransposeInPlace is [Runner.TransposeInPlace] on the caller's goroutine.
-func TransposeInPlace(a Matrix) { Runner{}.TransposeInPlace(a) }
 
 // Symmetrize is [Runner.Symmetrize] on the caller's goroutine.
 func Symmetrize(a Matrix) { Runner{}.Symmetrize(a) }

@@ -20,7 +20,7 @@ func TestReflectionsOfSquareMatrices(t *testing.T) {
 		for _, n := range orders(reflectionBlock, reflectionBlock+1, 2*reflectionBlock+6, 303) {
 			a := f.matrix(n, n)
 			want := slowOp(Trans, a.Matrix)
-			TransposeInPlace(a.Matrix)
+			Runner{}.TransposeInPlace(a.Matrix)
 			f.expect(a, want, "TransposeInPlace")
 
 			mean := slowBlend(0.5, a.Matrix, 0.5, slowOp(Trans, a.Matrix))

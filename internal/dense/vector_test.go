@@ -50,7 +50,7 @@ func TestMulVec(t *testing.T) {
 func (f fixture) checkMulSymVec(n int) {
 	a, x, y := f.triangle(n), f.vector(n), f.vector(n)
 	poison(y.Matrix)
-	MulSymVec(a.Matrix, x.Data, y.Data)
+	Runner{}.MulSymVec(a.Matrix, x.Data, y.Data)
 	f.expect(y, slowProduct(x.Matrix, fill(New(n, n), func(i, j int) float64 { return a.At(max(i, j), min(i, j)) })))
 }
 

@@ -73,11 +73,8 @@ func TestSolves(t *testing.T) {
 
 			x, y := column(b, 0), column(b, 100)
 			f.Solve(x)
+			f.Solve(y)
 			wantClose(t, "Solve", m.times(x), column(b, 0))
-			x = column(b, 0)
-			f.SolvePair(x, y)
-			wantClose(t, "the first of SolvePair", m.times(x), column(b, 0))
-			wantClose(t, "the second of SolvePair", m.times(y), column(b, 100))
 
 			if m.Negative == nil {
 				z := column(b, 0)
@@ -209,8 +206,8 @@ func cycle(m sample, team *parallel.Team) (run func(), results []dense.Matrix) {
 		f.SolveMany(many)
 		f.Inverse(inverse)
 		copy(pair.Data, rhs.Data)
-		f.SolvePair(pair.Row(0), pair.Row(1))
 		f.Solve(pair.Row(0))
+		f.Solve(pair.Row(1))
 	}, []dense.Matrix{many, inverse, pair}
 }
 

@@ -14,16 +14,6 @@ func addColumn(x []float64, indices []int32, column []float64, scale float64) {
 }
 
 //go:noinline
-func addColumnTwice(x, y []float64, indices []int32, column []float64, scaleX, scaleY float64) {
-	column, y = column[:len(indices)], y[:len(x)]
-	for j, i := range indices {
-		v := column[j]
-		x[i] += scaleX * v
-		y[i] += scaleY * v
-	}
-}
-
-//go:noinline
 func addTwoColumns(x []float64, indices []int32, a, b []float64, scaleA, scaleB float64) {
 	a, b = a[:len(indices)], b[:len(indices)]
 	for j, i := range indices {
@@ -47,17 +37,6 @@ func dotColumn(x []float64, indices []int32, column []float64) float64 {
 		even += column[0] * x[indices[0]]
 	}
 	return even + odd
-}
-
-//go:noinline
-func dotColumnTwice(x, y []float64, indices []int32, column []float64) (sumX, sumY float64) {
-	column, y = column[:len(indices)], y[:len(x)]
-	for j := len(indices) - 1; j >= 0; j-- {
-		i, v := indices[j], column[j]
-		sumX += v * x[i]
-		sumY += v * y[i]
-	}
-	return sumX, sumY
 }
 
 // fourRows returns four rows of n values.

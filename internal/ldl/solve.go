@@ -63,14 +63,6 @@ func (f *Factor) Solve(x []float64) {
 	f.backward(x)
 }
 
-// SolvePair sets x = A⁻¹x and y = A⁻¹y in one pass over the factor.
-func (f *Factor) SolvePair(x, y []float64) {
-	f.forwardPair(x, y)
-	f.divide(x)
-	f.divide(y)
-	f.backwardPair(x, y)
-}
-
 // SolveLower sets x = G⁻¹x, where A = GG' is positive definite and G is triangular up to the order.
 func (f *Factor) SolveLower(x []float64) {
 	f.forward(x)
@@ -118,30 +110,6 @@ func (f *Factor) forward(x []float64) {
 	}
 }
 
-func (f *Factor) forwardPair(x, y []float64) {
-	s, values := f.s, f.values
-	y = y[:len(x)]
-	for _, st := range s.steps {
-		for _, l := range s.links[st.links.lo:st.links.hi] {
-			v := values[l.value]
-			x[l.later] += v * x[l.earlier]
-			y[l.later] += v * y[l.earlier]
-		}
-		if st.panel == none {
-			break
-		}
-		p := &s.panels[st.panel]
-		blocked, indices := p.blockedRows(), s.indicesOf(p)
-		if blocked > 0 {
-			f.forwardBlocks(p, x)
-			f.forwardBlocks(p, y)
-		}
-		for k := blocked; k < int(p.width); k++ {
-			addColumnTwice(x, y, indices[k+1:], values[p.values+k*len(indices)+k+1:], x[indices[k]], y[indices[k]])
-		}
-	}
-}
-
 // backward sets x = L⁻ᵀx.
 func (f *Factor) backward(x []float64) {
 	s, values := f.s, f.values
@@ -161,33 +129,6 @@ func (f *Factor) backward(x []float64) {
 		for k := len(links) - 1; k >= 0; k-- {
 			l := &links[k]
 			x[l.earlier] += values[l.value] * x[l.later]
-		}
-	}
-}
-
-func (f *Factor) backwardPair(x, y []float64) {
-	s, values := f.s, f.values
-	y = y[:len(x)]
-	for t := len(s.steps) - 1; t >= 0; t-- {
-		st := &s.steps[t]
-		if st.panel != none {
-			p := &s.panels[st.panel]
-			blocked, indices := p.blockedRows(), s.indicesOf(p)
-			for k := int(p.width) - 1; k >= blocked; k-- {
-				sumX, sumY := dotColumnTwice(x, y, indices[k+1:], values[p.values+k*len(indices)+k+1:])
-				x[indices[k]] += sumX
-				y[indices[k]] += sumY
-			}
-			if blocked > 0 {
-				f.backwardBlocks(p, x)
-				f.backwardBlocks(p, y)
-			}
-		}
-		links := s.links[st.links.lo:st.links.hi]
-		for k := len(links) - 1; k >= 0; k-- {
-			earlier, later, v := links[k].earlier, links[k].later, values[links[k].value]
-			x[earlier] += v * x[later]
-			y[earlier] += v * y[later]
 		}
 	}
 }
