@@ -20,8 +20,8 @@ const (
 type psdCones struct {
 	on     dense.Runner
 	blocks []*psd
-	large  []psdGroup // of one block each
-	small  []psdGroup
+	groups []psdGroup // the large blocks, each alone, and then the small ones
+	large  int        // the number of the former
 	schur  schurAssembler
 
 	// The operation in hand, and its operands.
@@ -41,23 +41,14 @@ type psdGroup struct {
 	interior bool
 }
 
-type psdOperation int
-
-const (
-	starting psdOperation = iota
-	measuring
-	linearizing
-	aiming
-	completing
-	merging
-	limiting
-	advancing
-)
+// A psdOperation is the work on one block. It takes its operands from c, since a
+// closure over them would be allocated.
+type psdOperation func(c *psdCones, g *psdGroup, b *psd)
 
 // planPSDCones analyses the blocks and gives K their cliques.
 func planPSDCones(ctx context.Context, on dense.Runner, p *problem, pattern *kktPattern) *psdCones {
 	c := &psdCones{on: on, schur: schurAssembler{team: on.Team()}, blocks: make([]*psd, len(p.blocks))}
-	c.runSmall = func(_, group int) { c.run(&c.small[group]) }
+	c.runSmall = func(_, group int) { c.run(&c.groups[c.large+group]) }
 	c.on.Team().For(len(p.blocks), func(_, k int) { c.blocks[k] = planPSD(ctx, on, p, p.blocks[k]) })
 
 	total := 0.0
@@ -68,16 +59,17 @@ func planPSDCones(ctx context.Context, on dense.Runner, p *problem, pattern *kkt
 	for k, b := range c.blocks {
 		large := b.cost() >= largeBlockCost && b.cost() >= total/8 || len(c.blocks) == 1
 		if large {
-			c.large = append(c.large, psdGroup{blocks: c.blocks[k : k+1]})
+			c.groups = append(c.groups, psdGroup{blocks: c.blocks[k : k+1]})
 		} else {
 			small = append(small, b)
 		}
 		c.schur.add(b, large, pattern)
 	}
+	c.large = len(c.groups)
 	first, cost := 0, 0.0
 	for k, b := range small {
 		if cost += b.cost(); cost >= max(groupCost, total/groupCount) || k == len(small)-1 {
-			c.small = append(c.small, psdGroup{blocks: small[first : k+1]})
+			c.groups = append(c.groups, psdGroup{blocks: small[first : k+1]})
 			first, cost = k+1, 0
 		}
 	}
@@ -95,15 +87,18 @@ func (c *psdCones) bytes() int64 {
 func (c *psdCones) start(w []float64) {
 	c.schur.allocate()
 	c.w = w
-	c.each(starting)
+	c.each(func(c *psdCones, _ *psdGroup, b *psd) {
+		b.allocate()
+		b.start(c.w)
+	})
 }
 
 func (c *psdCones) each(operation psdOperation) {
 	c.operation = operation
 	for i := range c.large {
-		c.run(&c.large[i])
+		c.run(&c.groups[i])
 	}
-	c.on.Team().For(len(c.small), c.runSmall)
+	c.on.Team().For(len(c.groups)-c.large, c.runSmall)
 }
 
 func (c *psdCones) run(g *psdGroup) {
@@ -112,25 +107,7 @@ func (c *psdCones) run(g *psdGroup) {
 		if c.on.Stopped() {
 			return
 		}
-		switch c.operation {
-		case starting:
-			b.allocate()
-			b.start(c.w)
-		case measuring:
-			b.measure()
-		case linearizing:
-			b.linearize()
-		case aiming:
-			b.aim(c.goal)
-		case completing:
-			b.complete(c.d, c.goal)
-		case merging:
-			b.merge(c.d, c.other, c.weight)
-		case limiting:
-			b.limit(c.d, &g.steps)
-		case advancing:
-			g.interior = b.advance(c.d, c.by) && g.interior
-		}
+		c.operation(c, g, b)
 	}
 }
 
@@ -150,7 +127,7 @@ func (c *psdCones) degree() (sum int) {
 }
 
 func (c *psdCones) measure(at *iterate) {
-	c.each(measuring)
+	c.each(func(_ *psdCones, _ *psdGroup, b *psd) { b.measure() })
 	for _, b := range c.blocks {
 		b.addImage(at.a, 1)
 		at.complementarity += b.dot
@@ -171,7 +148,7 @@ func (c *psdCones) measure(at *iterate) {
 }
 
 func (c *psdCones) linearize(_ *iterate, k *kkt, lin *linearization) {
-	c.each(linearizing)
+	c.each(func(_ *psdCones, _ *psdGroup, b *psd) { b.linearize() })
 	for _, b := range c.blocks {
 		b.addImage(lin.image, -b.theta)
 		lin.xr -= b.theta * b.traceX
@@ -182,7 +159,7 @@ func (c *psdCones) linearize(_ *iterate, k *kkt, lin *linearization) {
 
 func (c *psdCones) aim(_ *iterate, g *goal) {
 	c.goal = g
-	c.each(aiming)
+	c.each(func(c *psdCones, _ *psdGroup, b *psd) { b.aim(c.goal) })
 	for _, b := range c.blocks {
 		b.addImage(g.image, 1)
 		g.tr -= b.theta * b.trace
@@ -191,7 +168,7 @@ func (c *psdCones) aim(_ *iterate, g *goal) {
 
 func (c *psdCones) complete(_ *iterate, d *direction, g *goal) {
 	c.d, c.goal = d, g
-	c.each(completing)
+	c.each(func(c *psdCones, _ *psdGroup, b *psd) { b.complete(c.d, c.goal) })
 	for _, b := range c.blocks {
 		b.addImage(d.image, 1)
 		d.dxr -= b.theta * b.trace
@@ -200,30 +177,24 @@ func (c *psdCones) complete(_ *iterate, d *direction, g *goal) {
 
 func (c *psdCones) merge(d, correction *direction, weight float64) {
 	c.d, c.other, c.weight = d, correction, weight
-	c.each(merging)
+	c.each(func(c *psdCones, _ *psdGroup, b *psd) { b.merge(c.d, c.other, c.weight) })
 }
 
 func (c *psdCones) limit(_ *iterate, d *direction, steps *sides[float64]) {
-	all := [2][]psdGroup{c.large, c.small}
-	for _, groups := range all {
-		for i := range groups {
-			groups[i].steps = *steps
-		}
+	for i := range c.groups {
+		c.groups[i].steps = *steps
 	}
 	c.d = d
-	c.each(limiting)
-	for _, groups := range all {
-		for _, g := range groups {
-			steps.primal, steps.dual = min(steps.primal, g.steps.primal), min(steps.dual, g.steps.dual)
-		}
+	c.each(func(c *psdCones, g *psdGroup, b *psd) { b.limit(c.d, &g.steps) })
+	for _, g := range c.groups {
+		steps.primal, steps.dual = min(steps.primal, g.steps.primal), min(steps.dual, g.steps.dual)
 	}
 }
 
 func (c *psdCones) advance(d *direction, by sides[move]) bool {
 	c.d, c.by = d, by
-	c.each(advancing)
-	outside := func(g psdGroup) bool { return !g.interior }
-	return !slices.ContainsFunc(c.large, outside) && !slices.ContainsFunc(c.small, outside)
+	c.each(func(c *psdCones, g *psdGroup, b *psd) { g.interior = b.advance(c.d, c.by) && g.interior })
+	return !slices.ContainsFunc(c.groups, func(g psdGroup) bool { return !g.interior })
 }
 
 // multipliers returns each block's X, sharing its storage.
