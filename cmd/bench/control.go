@@ -54,23 +54,21 @@ func runGaps(b *bench) error {
 			measuredGap = max(measuredGap, plan.Gap)
 		}
 		t.row(r.name, fmt.Sprintf("%.4f", plan.Cost), r.fields["best_known_cost"], fmt.Sprintf("%.4f", plan.LowerBound),
-			percentage(plan.Gap), plan.Engine, duration(e.seconds), megabytes(e.peak))
+			percent(plan.Gap), plan.Engine, duration(e.seconds), megabytes(e.peak))
 	}
 	b.printf("\n")
 	if shortTime > 0 {
-		b.goal("Widest gap of a short task", percentage(shortGap)+", slowest "+duration(shortTime), "0.1% in 5 s", shortGap <= 1e-3 && shortTime <= 5)
+		b.goal("Widest gap of a short task", percent(shortGap)+", slowest "+duration(shortTime), "0.1% in 5 s", shortGap <= 1e-3 && shortTime <= 5)
 	}
 	if swingGap > 0 {
-		b.goal("Widest gap of a swing-up", percentage(swingGap), "1% in 15 s", swingGap <= 0.01)
+		b.goal("Widest gap of a swing-up", percent(swingGap), "1% in 15 s", swingGap <= 0.01)
 	}
 	if len(measured) > 0 {
-		b.goal("Measured plants: widest gap, and tasks within 0.1%", fmt.Sprintf("%s, %d of %d", percentage(measuredGap), closed, len(measured)),
+		b.goal("Measured plants: widest gap, and tasks within 0.1%", fmt.Sprintf("%s, %d of %d", percent(measuredGap), closed, len(measured)),
 			"1%, all but one", measuredGap <= 0.01 && closed >= len(measured)-1)
 	}
 	return nil
 }
-
-func percentage(fraction float64) string { return fmt.Sprintf("%.3f%%", 100*fraction) }
 
 // A closedLoop is the output of reins control, or of the CasADi script.
 type closedLoop struct {

@@ -20,7 +20,7 @@ var openBLASTimer []byte
 const (
 	// kernelSeconds is how long one process repeats a routine.
 	kernelSeconds = "0.05"
-	// largestSlowOrder is the last order at which gonum and the portable kernels are timed.
+	// largestSlowOrder is the last order at which the portable kernels are timed.
 	largestSlowOrder = 960
 )
 
@@ -28,7 +28,7 @@ const (
 type kernelRoutine struct {
 	name  string
 	flops float64
-	eigen bool // too slow for gonum and for the largest order; its operations are those of the reduction alone
+	eigen bool // too slow for the portable kernels and for the largest order; its operations are those of the reduction alone
 }
 
 func kernelRoutines() []kernelRoutine {
@@ -44,7 +44,7 @@ type kernelTiming struct {
 	Kernels      string
 }
 
-// The columns of a row of timings. The last three are on one core.
+// The columns of a row of timings. The last two are on one core.
 const (
 	reinsOneCore = iota
 	openBLASOneCore
@@ -52,7 +52,6 @@ const (
 	openBLASAllCores
 	reinsAVX2
 	reinsPortable
-	gonumOneCore
 )
 
 func runKernels(b *bench) error {
@@ -60,8 +59,8 @@ func runKernels(b *bench) error {
 	if err != nil {
 		return err
 	}
-	t := b.table("GFLOP/s", "reins", "OpenBLAS", "ratio", "reins, all cores", "OpenBLAS, all cores", "ratio", "AVX2", "portable", "gonum")
-	var oneCore, allCores, overGonum worstCase
+	t := b.table("GFLOP/s", "reins", "OpenBLAS", "ratio", "reins, all cores", "OpenBLAS, all cores", "ratio", "AVX2", "portable")
+	var oneCore, allCores worstCase
 	var row []kernelTiming
 	for _, routine := range kernelRoutines() {
 		for _, n := range []int{16, 48, 100, 240, 512, 960, 2000, 4000} {
@@ -76,18 +75,14 @@ func runKernels(b *bench) error {
 			ratio := func(theirs, ours int) float64 { return row[theirs].Seconds / row[ours].Seconds }
 			one, all := ratio(openBLASOneCore, reinsOneCore), ratio(openBLASAllCores, reinsAllCores)
 			t.row(name, speed(reinsOneCore), speed(openBLASOneCore), times(one), speed(reinsAllCores), speed(openBLASAllCores), times(all),
-				speed(reinsAVX2), speed(reinsPortable), speed(gonumOneCore))
+				speed(reinsAVX2), speed(reinsPortable))
 			oneCore.note(name, one)
 			allCores.note(name, all)
-			if routine.name == "gemm" && slices.Contains([]int{48, 240, 960}, n) {
-				overGonum.note(name, ratio(gonumOneCore, reinsOneCore))
-			}
 		}
 	}
 	if row != nil {
 		b.printf("\nOne core unless stated. Kernels: %s in reins, %s in OpenBLAS.\n\n", row[reinsOneCore].Kernels, row[openBLASOneCore].Kernels)
 	}
-	overGonum.report(b, "Worst GEMM against gonum at orders 48, 240 and 960", 5)
 	oneCore.report(b, "Worst against OpenBLAS on one core", 0.9)
 	allCores.report(b, "Worst against OpenBLAS on all cores", 0.9)
 	return nil
@@ -108,13 +103,12 @@ func (b *bench) kernelTimers() ([][]string, error) {
 		return nil, fmt.Errorf("building the timer: %w\n%s", err, output)
 	}
 	commands := [][]string{
-		reinsOneCore:  {"GOMAXPROCS=1", timer, "reins"},
-		reinsAllCores: {timer, "reins"},
-		reinsPortable: {"GOMAXPROCS=1", "GODEBUG=cpu.avx2=off", timer, "reins"},
-		gonumOneCore:  {"GOMAXPROCS=1", timer, "gonum"},
+		reinsOneCore:  {"GOMAXPROCS=1", timer},
+		reinsAllCores: {timer},
+		reinsPortable: {"GOMAXPROCS=1", "GODEBUG=cpu.avx2=off", timer},
 	}
 	if cpu.X86.HasAVX512F {
-		commands[reinsAVX2] = []string{"GOMAXPROCS=1", "GODEBUG=cpu.avx512f=off", timer, "reins"}
+		commands[reinsAVX2] = []string{"GOMAXPROCS=1", "GODEBUG=cpu.avx512f=off", timer}
 	}
 	if err := os.WriteFile(source, openBLASTimer, 0o600); err != nil {
 		return nil, err
@@ -133,7 +127,7 @@ func (b *bench) timeKernels(commands [][]string, routine kernelRoutine, n int) (
 	row := make([]kernelTiming, len(commands))
 	for round, total := 0, 0.0; round == 0 || round < b.repeat && total < repeatSeconds; round++ {
 		for column, command := range commands {
-			if command == nil || column >= reinsPortable && (round > 0 || n > largestSlowOrder || routine.eigen) {
+			if command == nil || column == reinsPortable && (round > 0 || n > largestSlowOrder || routine.eigen) {
 				continue
 			}
 			var timing kernelTiming

@@ -27,7 +27,7 @@ func suites() []suite {
 		{"hard", "tiny problems that break conic solvers, beside the same three", runHard},
 		{"large", "large sparse SDPs, and SDPs with many constraints, beside Clarabel and SCS", runLarge},
 		{"routes", "the default routes beside each backend by itself", runRoutes},
-		{"kernels", "GEMM, SYRK, TRSM, Cholesky and eigenproblems beside OpenBLAS and gonum", runKernels},
+		{"kernels", "GEMM, SYRK, TRSM, Cholesky and eigenproblems beside OpenBLAS", runKernels},
 		{"lpqp", "Netlib and Maros-Meszaros problems: solver time beside Clarabel", runLPQP},
 		{"socp", "second-order problems of CBLIB: solver time beside Clarabel", runSOCP},
 		{"exppow", "exponential and power problems of CBLIB: solver time beside Clarabel", runExpPow},

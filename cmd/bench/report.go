@@ -94,7 +94,7 @@ func times(ratio float64) string {
 	return fmt.Sprintf("%.2f×", ratio)
 }
 
-func percent(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) }
+func percent(fraction float64) string { return fmt.Sprintf("%.3g%%", 100*fraction) }
 
 func megabytes(bytes int64) string {
 	if bytes == 0 {

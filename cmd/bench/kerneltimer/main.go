@@ -1,6 +1,6 @@
 // Command kerneltimer times one dense routine for the kernels suite of bench:
 //
-//	kerneltimer reins|gonum gemm|syrk|trsm|cholesky|eigen/K ORDER SECONDS
+//	kerneltimer gemm|syrk|trsm|cholesky|eigen/K ORDER SECONDS
 //
 // eigen/K finds the least ORDER/K eigenpairs. The timer is a process of its own
 // because the environment sets the threads and the kernel set. ../openblas/timer.c
@@ -15,10 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/internal/parallel"
@@ -26,12 +23,12 @@ import (
 
 func main() {
 	var (
-		library, routine string
-		n                int
-		seconds          float64
+		routine string
+		n       int
+		seconds float64
 	)
-	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &library, &routine, &n, &seconds); err != nil || n < 1 {
-		log.Fatal("usage: kerneltimer LIBRARY ROUTINE ORDER SECONDS")
+	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &routine, &n, &seconds); err != nil || n < 1 {
+		log.Fatal("usage: kerneltimer ROUTINE ORDER SECONDS")
 	}
 	a, b, c := dense.New(n, n), dense.New(n, n), dense.New(n, n)
 	for i := range n {
@@ -41,9 +38,9 @@ func main() {
 		}
 		a.Set(i, i, a.At(i, i)+float64(n))
 	}
-	run := routines(a, b, c)[library+" "+routine]
+	run := routines(a, b, c)[routine]
 	if run == nil {
-		log.Fatalf("there is no %s in %s", routine, library)
+		log.Fatalf("there is no routine %s", routine)
 	}
 	best := fastestBatch(run, 1+4_000_000/(n*n*n), seconds)
 	fmt.Printf("{\"seconds\": %g, \"sum\": %g, \"kernels\": %q}\n", best, floats.Sum(c.Data), dense.Kernels())
@@ -51,9 +48,6 @@ func main() {
 
 // routines all leave their result in c. Those that work in place include a copy of their input.
 func routines(a, b, c dense.Matrix) map[string]func() {
-	ga, gb, gc := blas64.General(a), blas64.General(b), blas64.General(c)
-	triangle := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: a.Rows, Data: a.Data, Stride: a.Stride}
-	symmetric := blas64.Symmetric{Uplo: blas.Lower, N: c.Rows, Data: c.Data, Stride: c.Stride}
 	on := dense.With(parallel.NewTeam(0))
 	var spectrum dense.Spectrum
 	eigen := func(every int) func() {
@@ -64,17 +58,13 @@ func routines(a, b, c dense.Matrix) map[string]func() {
 		}
 	}
 	return map[string]func(){
-		"reins eigen/1":  eigen(1),
-		"reins eigen/2":  eigen(2),
-		"reins eigen/20": eigen(20),
-		"reins gemm":     func() { on.Gemm(dense.NoTrans, dense.NoTrans, 1, a, b, 0, c) },
-		"reins syrk":     func() { on.Syrk(dense.NoTrans, 1, b, 0, c) },
-		"reins trsm":     func() { c.CopyFrom(b); on.SolveLeft(dense.NoTrans, a, c) },
-		"reins cholesky": func() { c.CopyFrom(a); on.Cholesky(c) },
-		"gonum gemm":     func() { blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, ga, gb, 0, gc) },
-		"gonum syrk":     func() { blas64.Syrk(blas.NoTrans, 1, gb, 0, symmetric) },
-		"gonum trsm":     func() { c.CopyFrom(b); blas64.Trsm(blas.Left, blas.NoTrans, 1, triangle, gc) },
-		"gonum cholesky": func() { c.CopyFrom(a); lapack64.Potrf(symmetric) },
+		"eigen/1":  eigen(1),
+		"eigen/2":  eigen(2),
+		"eigen/20": eigen(20),
+		"gemm":     func() { on.Gemm(dense.NoTrans, dense.NoTrans, 1, a, b, 0, c) },
+		"syrk":     func() { on.Syrk(dense.NoTrans, 1, b, 0, c) },
+		"trsm":     func() { c.CopyFrom(b); on.SolveLeft(dense.NoTrans, a, c) },
+		"cholesky": func() { c.CopyFrom(a); on.Cholesky(c) },
 	}
 }
 
