@@ -12,15 +12,15 @@ import (
 
 // Size holds the measures that routes test.
 type Size struct {
-	Variables int // scalar variables, and the upper triangles of PSD variables
-	Rows      int
-	Block     int // the largest order of an LMI or PSD variable
-	Nonzeros  int // stored entries of P and A, and terms of the blocks
-	Degree    int // the most rows, bounds aside, that a scalar variable is in; 2 in a network
+	Variables int `json:"variables"` // scalar variables, and the upper triangles of PSD variables
+	Rows      int `json:"rows"`
+	Block     int `json:"block"`    // the largest order of an LMI or PSD variable
+	Nonzeros  int `json:"nonzeros"` // stored entries of P and A, and terms of the blocks
+	Degree    int `json:"degree"`   // the most rows, bounds aside, that a scalar variable is in; 2 in a network
 	// Advantage is how many iterations of a first-order method would take as long as
 	// a whole solve by an interior-point method, by counts of operations. It is 0
 	// unless some block has many more unknowns than rows.
-	Advantage int
+	Advantage int `json:"advantage"`
 }
 
 // SizeOf measures p.

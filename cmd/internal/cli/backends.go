@@ -78,13 +78,8 @@ type routeReport struct {
 }
 
 type problemReport struct {
-	Class     conic.Class `json:"class"`
-	Variables int         `json:"variables"`
-	Rows      int         `json:"rows"`
-	Block     int         `json:"block"`
-	Nonzeros  int         `json:"nonzeros"`
-	Degree    int         `json:"degree"`
-	Advantage int         `json:"advantage"`
+	Class conic.Class `json:"class"`
+	backends.Size
 }
 
 // surveyBackends starts every backend, all at once, to learn what it can do.
@@ -128,8 +123,7 @@ func (r *backendReport) probe(ctx context.Context, configured *config.Config) (e
 }
 
 func (r *backendsReport) explain(p *conic.Problem, decisions []backends.Decision) {
-	size := backends.SizeOf(p)
-	r.Problem = &problemReport{p.Class(), size.Variables, size.Rows, size.Block, size.Nonzeros, size.Degree, size.Advantage}
+	r.Problem = &problemReport{p.Class(), backends.SizeOf(p)}
 	var takers []string
 	for _, d := range decisions {
 		route := routeReport{Condition: d.Route.Condition(), Backend: d.Route.To.Name, Steps: d.Steps, Seconds: d.Seconds}
