@@ -1,6 +1,7 @@
 package region
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
@@ -169,6 +170,20 @@ func TestTheActionOfAnActorCriticMustBeNamed(t *testing.T) {
 		if f, err := load(output); err != nil || floats.Equal(f.Controller.Apply(x), want.Apply(x)) != (k == 0) {
 			t.Errorf("output %d was not the one read: %v", k+1, err)
 		}
+	}
+}
+
+func TestAStopKeepsTheRegionSoFar(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r, err := Attraction(ctx, nil, pendulum(t), Options{Progress: func(trace float64) {
+		if trace < math.Inf(1) {
+			stop()
+		}
+	}})
+	prooftest.Recheck(t, r, err)
+	if !r.Certified {
+		t.Error(r.Reason)
 	}
 }
 

@@ -33,12 +33,15 @@ type loopSimulator struct {
 func (s loopSimulator) run(x []float64, upper bool, target float64, steps int, visit func(x []float64)) bool {
 	var inputs [][]float64
 	y, next := make([]float64, len(s.c)), make([]float64, len(x))
-	for k := 0; k < steps && s.ctx.Err() == nil; k++ {
+	for k := range steps {
 		if visit != nil {
 			visit(x)
 		}
 		if level := s.region.Level(x); !(level > target && level < 1e16) {
 			return level <= target
+		}
+		if s.ctx.Err() != nil {
+			break
 		}
 		clear(y)
 		simulate.AddProduct(y, s.c, x)
