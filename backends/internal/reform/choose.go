@@ -158,7 +158,7 @@ func (c *Choice) cheaper(f, g *Form) *Form {
 func (c *Choice) findInterior() *Form {
 	best := c.cheaper(c.parted(), c.decomposed())
 	for s := range side(2) {
-		if moving := worthMoving(c.source.Problem, s); moving != nil {
+		if moving := worthMoving(c.source.Problem, s); slices.Contains(moving, true) {
 			moved := c.source.exchanged(s, moving)
 			best = c.cheaper(best, c.cheaper(moved, moved.decomposed(mergedTrees(c.ctx, moved.Problem), (*cliqueTree).hosts)))
 		}
@@ -166,28 +166,32 @@ func (c *Choice) findInterior() *Form {
 	return best
 }
 
-// worthMoving marks the blocks of a side in which most entries could be pivots.
-// It returns nil if there are none.
-func worthMoving(p *conic.Problem, s side) (moving []bool) {
-	can := sync.OnceValue(func() []bool { return droppable(p, s) })
+// worthMoving marks the blocks of a side that would lose more unknowns than they gain.
+// They lose their pivots, and gain one for each other entry and each row that a pivot is in.
+func worthMoving(p *conic.Problem, s side) []bool {
+	moving := make([]bool, len(s.blocks(p)))
 	for k, b := range s.blocks(p) {
 		entries := triangle(b.Order)
-		if b.Order < leastExchanged || 2*len(b.Terms) <= entries || b.FlatTerms(b.Terms) > mostFlatTerms*entries {
-			continue
-		}
-		pivots := 0
+		moving[k] = b.Order >= leastExchanged && 2*len(b.Terms) > entries && b.FlatTerms(b.Terms) <= mostFlatTerms*entries
+	}
+	if !slices.Contains(moving, true) {
+		return moving
+	}
+	can, m := droppable(p, s), s.couplings(p)
+	lastBlock := slices.Repeat([]int{none}, m.Rows) // with a pivot in each row
+	for k, b := range s.blocks(p) {
+		pivots, rows := 0, 0
 		for terms := range conic.ByIndex(b.Terms) {
-			if can()[terms[0].Index] {
+			if unknown := terms[0].Index; can[unknown] {
 				pivots++
+				for _, i := range m.Index[m.Start[unknown]:m.Start[unknown+1]] {
+					if lastBlock[i] != k {
+						lastBlock[i], rows = k, rows+1
+					}
+				}
 			}
 		}
-		if 2*pivots <= entries {
-			continue
-		}
-		if moving == nil {
-			moving = make([]bool, len(s.blocks(p)))
-		}
-		moving[k] = true
+		moving[k] = moving[k] && triangle(b.Order)-pivots+rows < pivots
 	}
 	return moving
 }

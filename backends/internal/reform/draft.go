@@ -26,6 +26,17 @@ func (s side) blocks(p *conic.Problem) []conic.Block { return [...][]conic.Block
 
 func (s side) cost(p *conic.Problem) []float64 { return [...][]float64{p.Q, p.B}[s] }
 
+// couplings returns M up to its sign, with a column for each of the side's unknowns.
+func (s side) couplings(p *conic.Problem) conic.Columns {
+	switch {
+	case len(p.A.Value) == 0:
+		return conic.Columns{Start: make([]int32, len(s.cost(p))+1)}
+	case s == dual:
+		return p.A.Transpose()
+	}
+	return p.A
+}
+
 // dropped is the place of an unknown that a draft leaves out.
 const dropped = -1
 
