@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/dataset"
 	"github.com/reins/reins/ren/param"
@@ -181,12 +183,25 @@ func (b *bench) simulationError(model, trainedOn string, test trainingTest) (rms
 	return result.RMSE[0], nil
 }
 
+// derivativeErrorOfFile returns the RMS error of a step over the deviation of its change, averaged over the states.
 func derivativeErrorOfFile(path string, p plant.Plant) (float64, error) {
 	m, err := ren.Load(path)
 	if err != nil {
 		return 0, err
 	}
-	return train.OneStepNRMSE(m, dataset.Sample(p, 2000, 0, 0))
+	data := dataset.Sample(p, 2000, 0, 0)
+	sim, err := train.Simulate(context.Background(), m, data, 1)
+	if err != nil {
+		return 0, err
+	}
+	mean, changes := 0.0, make([]float64, len(data.Records))
+	for i, rmse := range sim.RMSE {
+		for k, r := range data.Records {
+			changes[k] = r.X.At(1, i) - r.X.At(0, i)
+		}
+		mean += rmse / stat.PopStdDev(changes, nil) / float64(len(sim.RMSE))
+	}
+	return mean, nil
 }
 
 // trainManyReLUs trains small fully implicit ReLU models from many seeds, and

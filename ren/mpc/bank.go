@@ -3,6 +3,8 @@ package mpc
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/reins/reins/internal/dense"
 )
 
@@ -26,7 +28,13 @@ type filter struct {
 	covariance dense.Matrix
 }
 
-func newBank(n int, switches dense.Matrix) *bank {
+// newBank returns filters of n entries, given the chance of changing to each from any other.
+func newBank(n int, chances []float64) *bank {
+	switches := dense.New(len(chances), len(chances))
+	for from := range chances {
+		copy(switches.Row(from), chances)
+		switches.Row(from)[from] += 1 - floats.Sum(chances)
+	}
 	b := &bank{
 		mean: make([]float64, n), switches: switches,
 		gain: make([]float64, n), apart: make([]float64, n), product: dense.New(n, n),

@@ -31,7 +31,8 @@ var ErrNothingToHold = errors.New("there is no usable reading yet, and no u to h
 // first input of each. It leaves no steady error if the limits allow: it plans with the
 // loads and offsets that its [Estimator] finds, and prices the inputs by their difference
 // from those that hold the references, unless the task has a reference or a price for
-// them. Its horizon begins where the longest dead time ends.
+// them. Its horizon begins where the longest dead time ends. If the task has no Input.Min or
+// no Input.Max, the range of the training data stands in; an infinite limit lifts that.
 //
 // It is for one goroutine at a time.
 type Controller struct {

@@ -23,15 +23,19 @@
 // than it was in training. A reading is rejected if it is six deviations and 1% of the
 // signal's range off. It is believed after all if it keeps running away, or once it has
 // lasted: three steps, 25 more for each range that it jumped, and 200 more for each range
-// by which it is outside the training data. A disturbance that is three ranges outside is
-// replaced by the last. Where nothing is known of the noise, a measured state is taken as
-// exact, and a measured output as good to 0.5% of its range.
+// by which it is outside the training data. It is believed at once if it misses by no more
+// than the move that was predicted. Never believed are an exact 0 outside the data, unless it
+// was expected, and a reading that stands still two ranges outside. A disturbance that is such
+// a 0, or three ranges outside, is replaced by the last. Where nothing is known of the noise, a
+// measured state is taken as exact, and a measured output as good to 0.5% of its range.
 //
 // Each step plans with those loads and offsets, from the last plan shifted. A cost on the
 // inputs is taken about the steady input that holds the references, so that it leaves no
 // offset. Hard limits on what is measured are moved inwards by three times the error of
 // the model's predictions. That margin is a quadratic cost, which is made firmer only
-// while the plan would pass the real limit and firmness helps. The cost and the bound of
+// while the plan would pass the real limit and firmness helps. An output that is already
+// beyond its limit pays for passing it too, so that it brakes in time. Where the task leaves
+// out u_min or u_max, the range of the training data stands in. The cost and the bound of
 // a [Decision] are those of this problem, and its status is about the real limits.
 //
 // With the method [Local], a step allocates nothing unless it brings a new schedule, and

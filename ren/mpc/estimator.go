@@ -82,19 +82,12 @@ type Estimator struct {
 func newEstimator(task *Task, spans spans) *Estimator {
 	nx, inputs := task.size(state), task.size(input)
 	n := nx + inputs + task.size(output)
-	switches := dense.New(len(moods), len(moods))
-	for from := range moods {
-		stay := 1.0
-		for to, mood := range moods {
-			if to != from {
-				switches.Set(from, to, mood.chance)
-				stay -= mood.chance
-			}
-		}
-		switches.Set(from, from, stay)
+	var chances []float64
+	for _, mood := range moods {
+		chances = append(chances, mood.chance)
 	}
 	e := &Estimator{
-		Noise: task.Noise, task: task, spans: spans, nx: nx, inputs: inputs, model: newLinearisation(task), bank: newBank(n, switches),
+		Noise: task.Noise, task: task, spans: spans, nx: nx, inputs: inputs, model: newLinearisation(task), bank: newBank(n, chances),
 		scales: slices.Concat(spans[state], spans[input], spans[output]), rejected: make([]int, 0, n),
 		next: make([]float64, n), row: make([]float64, n), jacobian: dense.Identity(n),
 	}

@@ -75,16 +75,19 @@ func (e *Estimator) admit(c channel, readings, taps []float64, stated bool) []fl
 }
 
 // expectedAtStart returns what the sensors should read at a stated start, or else where the
-// taps bring the model to rest. That tells a motor that stands still from a dead sensor.
+// taps take the model from the middle of its data. That tells a motor that stands still from a dead sensor.
 func (e *Estimator) expectedAtStart(c channel, taps []float64, stated bool) []float64 {
-	point, known := make([]float64, e.nx+e.inputs), e.task.Model.States
+	const steps = 3000
+	point := make([]float64, e.nx+e.inputs)
 	if stated {
 		copy(point, e.task.X0)
 	} else {
-		for i := range known.Min {
-			point[i] = (known.Min[i] + known.Max[i]) / 2
+		for i, least := range e.task.Model.States.Min {
+			point[i] = (least + e.task.Model.States.Max[i]) / 2
 		}
-		point, _ = e.rest(c, nil, taps, point)
+		for k := 0; k < steps && e.model.solve(point, taps); k++ {
+			e.model.evaluator.Next(point[:e.nx])
+		}
 	}
 	if c == state {
 		return point

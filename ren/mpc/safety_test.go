@@ -91,9 +91,13 @@ func TestFailedSensorIsNeverBelieved(t *testing.T) {
 }
 
 func TestPlantAtRestMayReadZero(t *testing.T) {
-	d, err := newController(t, warmTask(newLag(0.9)), Options{Method: Local}).Step(t.Context(), Measurement{Output: []float64{0}})
+	zero := Measurement{Output: []float64{0}}
+	d, err := newController(t, warmTask(newLag(0.9)), Options{Method: Local}).Step(t.Context(), zero)
 	if err != nil || len(d.Rejected) > 0 || d.Input[0] < 1 {
 		t.Errorf("%+v, %v", d, err)
+	}
+	if d, err := newController(t, warmTask(newLag(1.1)), Options{Method: Local}).Step(t.Context(), zero); !errors.Is(err, ErrNothingToHold) {
+		t.Errorf("an unstable plant was believed to rest: %+v, %v", d, err)
 	}
 }
 

@@ -56,6 +56,14 @@ func (c *candidate) rank() float64 {
 	return c.prior.handicap * c.score.merit()
 }
 
+// startAt returns a candidate whose kind is known to admit a model, at work on p from the given weights.
+func startAt(ctx context.Context, k kind, weights []float64, p *problem) *candidate {
+	c, _ := newCandidate(k)
+	c.imitate(ctx, weights, p.change)
+	c.assign(ctx, p)
+	return c
+}
+
 // weights returns the weights of the best point.
 func (c *candidate) weights() []float64 { return slices.Clone(c.free.Set(c.best)) }
 

@@ -20,7 +20,7 @@ func showsFeedback(records []span, signals, measured [][]float64, input int, pro
 	drivers := slices.Concat(measured, signals[:input], signals[input+1:])
 	r := newRegression(records, signals[input], ones(len(signals[input]), 1).Data, drivers, order)
 	p := predictor{regression: r, order: order, delays: make([]int, len(drivers))}
-	blind := p.withoutFirst(len(measured))
+	blind := p.without(0, len(measured))
 	reaction, evidence := blind.loss/p.withBestPole().loss, blind.fitted().effectiveRows()
 
 	// Jumps of the set point can drown that, so a control law is also looked for at the other

@@ -144,9 +144,8 @@ func (t *trainer) bestLinear(ctx context.Context, winner *candidate) *candidate 
 	if p.freeRun {
 		steps = linearSteps
 	}
-	c, _ := newCandidate(t.linearKind(t.layout))
-	c.imitate(ctx, t.linear.withNeurons(c.kind, nil), p.change)
-	c.assign(ctx, p)
+	k := t.linearKind(t.layout)
+	c := startAt(ctx, k, t.linear.withNeurons(k, nil), p)
 	c.advance(ctx, steps, 3, nil)
 	return c
 }

@@ -31,14 +31,8 @@ func (c *candidate) growable() bool {
 func (t *trainer) grow(ctx context.Context, rival *candidate, plan schedule) *candidate {
 	const greatestDamping = 1e-4 // a stall is over once there is a new neuron
 	rng, k := rand.New(rand.NewPCG(t.Seed, 0)), rival.kind
-	start := func(weights []float64) *candidate {
-		c, _ := newCandidate(k)
-		c.imitate(ctx, weights, t.problem.change)
-		c.assign(ctx, t.problem)
-		return c
-	}
 	k.class.Neurons = firstNeurons
-	c := start(t.linear.withNeurons(k, rng))
+	c := startAt(ctx, k, t.linear.withNeurons(k, rng), t.problem)
 	t.advance(ctx, c, 2*plan.growthSteps, plan.patience)
 	for k.class.Neurons < t.neurons {
 		e := c.run(ctx)
@@ -47,7 +41,7 @@ func (t *trainer) grow(ctx context.Context, rival *candidate, plan schedule) *ca
 		}
 		k.class.Neurons++
 		smaller := c
-		c = start(t.withNewNeuron(smaller, e, rng))
+		c = startAt(ctx, k, t.withNewNeuron(smaller, e, rng), t.problem)
 		c.damping, c.iterations = min(smaller.damping, greatestDamping), smaller.iterations
 		steps := 1
 		if n := k.class.Neurons; n == t.neurons || n%max(2, n/10) == 0 { // more rarely as steps get dearer

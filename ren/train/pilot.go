@@ -17,9 +17,7 @@ func (t *trainer) pilot(ctx context.Context) (slopes dense.Matrix, loss float64)
 	k := kind{t.class(t.layout, ren.Activation{Kind: ren.Tanh}, nil), plainPrior("", 1, 1)}
 	k.class.Neurons, k.class.Structure = neurons, param.Explicit
 	p := t.problem.subset(samples)
-	pilot, _ := newCandidate(k)
-	pilot.imitate(ctx, t.linear.withNeurons(k, rand.New(rand.NewPCG(t.Seed, 0))), p.change)
-	pilot.assign(ctx, p)
+	pilot := startAt(ctx, k, t.linear.withNeurons(k, rand.New(rand.NewPCG(t.Seed, 0))), p)
 	pilot.advance(ctx, steps, steps, nil)
 
 	o, e := pilot.objective(ctx, p), pilot.run(ctx)

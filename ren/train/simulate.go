@@ -234,31 +234,3 @@ func (sim *Simulation) count(row int, outside bool) {
 	}
 	sim.Outside++
 }
-
-// OneStepNRMSE returns the RMS error of a model's derivative on every transition
-// between measured states, over the derivative's standard deviation, averaged
-// over the states.
-func OneStepNRMSE(m *ren.Model, d *dataset.Data) (float64, error) {
-	if err := d.Validate(); err != nil {
-		return 0, err
-	}
-	nx, _, _, _ := m.Dims()
-	inputs, disturbances := m.SignalCounts()
-	if len(d.States) != nx || len(d.Inputs) != inputs || len(d.Disturbances) != disturbances || d.Len() == len(d.Records) {
-		return 0, fmt.Errorf("the data must have transitions of the model's %d states, %d inputs and %d disturbances", nx, inputs, disturbances)
-	}
-	s := gather(d, nil).tapped(m.Wiring())
-	s.y = dense.New(s.u.Rows, 0)
-	p := s.problem(layout{}, 0).withoutValidation()
-	e, residual := ren.NewEvaluator(m), dense.New(p.x.Rows, nx)
-	for k := range p.x.Rows {
-		row := residual.Row(k)
-		if err := e.Step(row, p.x.Row(k), p.u.Row(k)); err != nil {
-			return 0, err
-		}
-		for j, change := range p.target.Row(k) {
-			row[j] = (row[j] - p.x.At(k, j) - change) * p.scale[j]
-		}
-	}
-	return p.score(residual).validation, nil
-}

@@ -32,9 +32,7 @@ func (t *trainer) steadied(ctx context.Context, c *candidate) *candidate {
 		// A guarantee leaves no neuron idle, but this prior makes it nearly so.
 		k := kind{c.class, plainPrior(noPrior, 1e9, 1)}
 		k.class.Structure, k.class.Guarantee = param.Triangular, param.Rate(rate)
-		stable, _ := newCandidate(k) // a rate always admits a model
-		stable.imitate(ctx, start.tamed(math.Log(rate)).withNeurons(k, nil), p.change)
-		stable.assign(ctx, &p)
+		stable := startAt(ctx, k, start.tamed(math.Log(rate)).withNeurons(k, nil), &p)
 		stable.advance(ctx, 2*linearSteps, 5, nil)
 		loss := stable.score.training / fitted
 		if !(loss <= tolerated) {

@@ -90,10 +90,7 @@ func (p predictor) lossWithFeedthrough() float64 {
 func (p predictor) needs(driver int) bool {
 	p.order += 2
 	with := p.withBestPole().lossWithFeedthrough()
-	rest := *p.regression
-	rest.drivers = slices.Delete(slices.Clone(rest.drivers), driver, driver+1)
-	p.regression, p.delays = &rest, slices.Delete(slices.Clone(p.delays), driver, driver+1)
-	return p.significant(p.withBestPole().lossWithFeedthrough(), with)
+	return p.significant(p.without(driver, driver+1).lossWithFeedthrough(), with)
 }
 
 // needsDelays reports whether p's delays still help once it has feedthrough and a higher order.
@@ -117,11 +114,11 @@ func undelayedTaps(signals int, given []int) []ren.Tap {
 	return taps
 }
 
-// withoutFirst returns the best predictor of the same order whose first n drivers are left out.
-func (p predictor) withoutFirst(n int) predictor {
+// without returns the best predictor of the same order whose drivers [from, to) are left out.
+func (p predictor) without(from, to int) predictor {
 	rest := *p.regression
-	rest.drivers = rest.drivers[n:]
-	p.regression, p.delays = &rest, p.delays[n:]
+	rest.drivers = slices.Concat(rest.drivers[:from], rest.drivers[to:])
+	p.regression, p.delays = &rest, slices.Concat(p.delays[:from], p.delays[to:])
 	return p.withBestPole()
 }
 

@@ -141,12 +141,7 @@ func costText(x float64) string {
 }
 
 // boundText shows a lower bound, which is never rounded up.
-func boundText(x float64) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return "none"
-	}
-	return costText(proof.RoundDown(x))
-}
+func boundText(x float64) string { return costText(proof.RoundDown(x)) }
 
 // rowText shows a state or an input.
 func rowText(row []float64) string { return strings.Trim(fmt.Sprintf("%.4g", row), "[]") }
