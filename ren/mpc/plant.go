@@ -51,7 +51,7 @@ func NamedPlant(task *Task, name string, seed uint64) (Plant, error) {
 		return ModelPlant(task), task.checkStart()
 	}
 	if rig, ok := plant.RigByName(name); ok {
-		return RigPlant(task, rig, seed)
+		return rigPlant(task, rig, seed)
 	}
 	reference, err := plant.ByName(name)
 	if err != nil {
@@ -88,8 +88,8 @@ func ReferencePlant(task *Task, reference plant.Plant) (Plant, error) {
 	return system, nil
 }
 
-// RigPlant wires a task's model to a rig, for one run with the rig's noise and upset.
-func RigPlant(task *Task, rig *plant.Rig, seed uint64) (Plant, error) {
+// rigPlant wires a task's model to a rig, for one run with the rig's noise and upset.
+func rigPlant(task *Task, rig *plant.Rig, seed uint64) (Plant, error) {
 	inputs, outputs, disturbances := task.size(input), task.size(output), task.disturbanceAxis().Size
 	if inputs != len(rig.Inputs) || outputs != len(rig.Outputs) || disturbances != 0 && disturbances != len(rig.Disturbances) {
 		return Plant{}, fmt.Errorf("the model has %d inputs, %d outputs and %d disturbances, but the %s rig has %d, %d and %d",

@@ -78,16 +78,6 @@ func (s *Solver) Start(inputs dense.Matrix) {
 	s.begin(0)
 }
 
-// Run returns the run of the given inputs, with the slopes of its penalties. It is
-// valid until the next start.
-func (s *Solver) Run(inputs dense.Matrix) *ocp.Trajectory {
-	s.Start(inputs)
-	if ocp.Finite(s.Best.Cost) {
-		s.pass(s.Best, settings{scale: s.scale(s.Best.Cost)})
-	}
-	return s.Best
-}
-
 // StartNear begins from the run that is best for the model linearised at the
 // given points (x, u), one row for each stage, which need not be a run themselves.
 // Its feedback keeps an unstable model near them over a long horizon.
