@@ -89,7 +89,11 @@ func (s *solver) track(now progress) (idle int) {
 // for a while on the way to a very large solution, so the run goes on while the
 // embedding's own equations keep converging.
 func (s *solver) stalled(idle int) bool {
-	travelling := s.newton.embedded && s.iterations-s.best.moved < 2 && s.best.error > conic.Leeway*s.tolerance &&
+	pause := 2
+	if s.onlyOrthant() != nil { // which can crawl for long without losing digits
+		pause = patience
+	}
+	travelling := s.newton.embedded && s.iterations-s.best.moved < pause && s.best.error > conic.Leeway*s.tolerance &&
 		s.at.tau > farthest*dense.MaxNorm(s.at.w)
 	overflowing := s.degree > 0 && !(s.at.complementarity > 1e-80 && s.at.complementarity < 1e40)
 	// A run that is still far off leaves half of the iterations to another start.

@@ -103,6 +103,7 @@ type direction struct {
 	dw           []float64 // dw'
 	delta, omega float64
 	dkappa       float64
+	secondOrder  float64 // the sum of the second-order terms in its goal
 
 	image []float64 // a(dX, ds)
 	dxr   float64   // Σ<dX, R>

@@ -48,7 +48,11 @@ func (s *solver) findDirection() search {
 	sigma := max(missed*missed, s.leastSigma())
 	d := s.newton.corrector(predicted.d, sigma, s.mu())
 	s.newton.refine(d, s.allowed)
-	return s.correctAgain(s.searchAlong(d, sigma))
+	best := s.correctAgain(s.searchAlong(d, sigma))
+	if rows := s.onlyOrthant(); rows != nil {
+		return s.recentre(best, rows)
+	}
+	return best
 }
 
 // findCentring returns the direction to the central path at the same μ.

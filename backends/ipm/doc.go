@@ -60,7 +60,7 @@
 // equation, rises when a pivot has the wrong sign, and falls when it gets in the
 // way. Conjugate residuals against the true operators remove its error. Mehrotra's
 // corrector is repeated up to five times where operation counts say that it is cheap
-// beside a factorisation.
+// beside a factorisation. On an LP or QP, Gondzio's correctors then lengthen a short step.
 //
 // The primal and dual steps have separate lengths unless the cost is quadratic.
 // Above order 64 a block's comes from Lanczos's method, and the next Cholesky

@@ -22,7 +22,6 @@ type newton struct {
 	perDelta    []float64 // the change in dw' per unit of δ
 	gradient    []float64 // of the scalar equation with respect to dw'
 	denominator float64   // its derivative with respect to δ
-	secondOrder float64   // the sum of the second-order terms in the goal
 
 	px     []float64 // workspace
 	krylov krylov
@@ -106,15 +105,15 @@ func (n *newton) aim(d *direction, sigma, mu float64, previous *direction) float
 		c.aim(n.at, g)
 	}
 	// The embedding is skew-symmetric but for P, so the terms sum to dx'·P·dx'.
-	n.secondOrder = 0
+	d.secondOrder = 0
 	if previous != nil && n.p.quadratic {
 		clear(n.px)
 		n.p.p.AddMulSym(n.px, previous.dw)
-		n.secondOrder = dense.Dot(n.px, previous.dw[:len(n.px)])
+		d.secondOrder = dense.Dot(n.px, previous.dw[:len(n.px)])
 	}
 	eta := n.eta(sigma)
 	dense.Combine2(d.dw, eta, n.rho, 1, g.image)
-	return g.tr - eta*n.lin.rxrs - n.secondOrder
+	return g.tr - eta*n.lin.rxrs - d.secondOrder
 }
 
 // complete finishes a direction whose dw holds the solution for δ = 0.

@@ -32,6 +32,7 @@ func (k *krylov) allocate(size int) {
 func (n *newton) refine(d *direction, allowed []float64) (changed bool) {
 	k, size := &n.krylov, len(d.dw)
 	correction := &n.directions[1-d.slot]
+	correction.secondOrder = 0
 	n.findDefect(d)
 	floats.Div(k.defect, allowed)
 	left := dense.Dot(k.defect, k.defect)
@@ -131,7 +132,7 @@ func (n *newton) residualChange(dst []float64, d *direction) {
 func (n *newton) scalarDefect(d *direction) float64 {
 	at, v := n.at, n.at.variables
 	return dense.Dot(at.r[:v], d.dw[:v]) - dense.Dot(at.r[v:], d.dw[v:]) +
-		d.dxr - d.delta*(n.lin.xr+at.complementarity) - n.secondOrder
+		d.dxr - d.delta*(n.lin.xr+at.complementarity) - d.secondOrder
 }
 
 func (n *newton) merge(d, correction *direction, weight float64) {
@@ -140,6 +141,7 @@ func (n *newton) merge(d, correction *direction, weight float64) {
 	d.delta += weight * correction.delta
 	d.omega += weight * correction.omega
 	d.dkappa += weight * correction.dkappa
+	d.secondOrder += weight * correction.secondOrder
 	d.dxr += weight * correction.dxr
 	for _, c := range n.cones {
 		c.merge(d, correction, weight)

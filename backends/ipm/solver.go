@@ -108,10 +108,8 @@ func (s *solver) addVectorCones(pattern *kktPattern) {
 
 // run iterates until the host's check accepts an answer or progress ends.
 func (s *solver) run(ctx context.Context) *conic.Solution {
-	if len(s.cones) == 1 {
-		if rows, linear := s.cones[0].(*orthant); linear {
-			s.startFromLeastSquares(ctx, rows)
-		}
+	if rows := s.onlyOrthant(); rows != nil {
+		s.startFromLeastSquares(ctx, rows)
 	}
 	var steps sides[float64]
 	for ; ; s.iterations++ {
@@ -152,6 +150,15 @@ func (s *solver) run(ctx context.Context) *conic.Solution {
 		}
 		s.clock.charge(stepPhase)
 	}
+}
+
+// onlyOrthant returns the inequalities of an LP or QP, and nil for any other problem.
+func (s *solver) onlyOrthant() *orthant {
+	if len(s.cones) != 1 {
+		return nil
+	}
+	rows, _ := s.cones[0].(*orthant)
+	return rows
 }
 
 func (s *solver) factorize(ctx context.Context) {

@@ -41,13 +41,12 @@ func (s *solver) takeStep(along search) sides[float64] {
 	return sides[float64]{}
 }
 
-// stepFraction returns how much of the way to the boundary to go. Curved cones keep
+// stepFraction returns how much of the way to the boundary to go. It keeps
 // further off after a short step, and nothing goes nearer than σ aims.
 func (s *solver) stepFraction(along search) float64 {
 	const usual, cautious, boldest = 0.99, 0.85, 0.999
-	polyhedral := len(s.p.blocks)+s.p.cones.Exp+len(s.p.cones.Power)+len(s.p.cones.SOC) == 0
 	switch {
-	case along.shorter() <= usual && !polyhedral:
+	case along.shorter() <= usual:
 		return cautious + (usual-cautious)*along.shorter()
 	case len(s.p.blocks) == 0:
 		return max(usual, 1-along.sigma)
