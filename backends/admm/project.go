@@ -81,7 +81,7 @@ func (w *projectionWork) project(on dense.Runner, c *cone, dst, src []float64) {
 }
 
 func projectSecondOrder(dst, src []float64) {
-	switch t, length := src[0], math.Sqrt(dense.Dot(src[1:], src[1:])); {
+	switch t, length := src[0], norm(src[1:]); {
 	case length <= t:
 		copy(dst, src)
 	case length <= -t:

@@ -46,7 +46,7 @@ func (r *run) iterations() int {
 func (r *run) solve(ctx context.Context) *conic.Solution {
 	const firstCheck = 1000 // tolerances
 	r.best.error, r.nextCheck = math.Inf(1), firstCheck*r.tolerance
-	r.balancer = newBalancer(r.cones)
+	r.best.multipliers, r.balancer = make([]float64, len(r.u)), newBalancer(r.cones)
 	r.log.header(r)
 	for {
 		if ctx.Err() != nil {
@@ -76,9 +76,6 @@ func (r *run) track() float64 {
 	now := r.relativeError()
 	if now < r.best.error {
 		r.best.error, r.best.size, r.best.w = now, r.size, append(r.best.w[:0], r.w...)
-		if r.best.multipliers == nil {
-			r.best.multipliers = make([]float64, len(r.u))
-		}
 		dense.Combine2(r.best.multipliers, 1, r.slack, -1, r.u)
 	}
 	for len(r.history) <= r.iterations() {

@@ -106,7 +106,7 @@ func TestLimitStopsAProgram(t *testing.T) {
 	}
 	b, _ := testBench(t)
 	b.limit = 300 * time.Millisecond
-	e, err := b.execute("sleep", "600")
+	e, err := b.execute("sleep", []string{"600"}, true)
 	if err != nil || !e.timedOut || runtime.GOOS == "linux" && e.peak == 0 {
 		t.Errorf("got %+v, %v", e, err)
 	}

@@ -131,7 +131,7 @@ func (b *bench) timeKernels(commands [][]string, routine kernelRoutine, n int) (
 				continue
 			}
 			var timing kernelTiming
-			e, err := b.launch("env", slices.Concat(command, []string{routine.name, strconv.Itoa(n), kernelSeconds}), false)
+			e, err := b.execute("env", slices.Concat(command, []string{routine.name, strconv.Itoa(n), kernelSeconds}), false)
 			if err = errors.Join(err, e.decode(&timing)); err != nil {
 				return nil, err
 			}

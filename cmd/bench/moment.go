@@ -83,7 +83,7 @@ func (b *bench) solveMomentExport(r reference, bound float64) ([]result, error) 
 	if err != nil {
 		return nil, err
 	}
-	e, err := b.execute(reins, "plan", r.path, "--method", "moment", "--export", path)
+	e, err := b.execute(reins, []string{"plan", r.path, "--method", "moment", "--export", path}, false)
 	if err != nil {
 		return nil, err
 	}

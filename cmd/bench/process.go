@@ -29,12 +29,8 @@ type execution struct {
 }
 
 // execute runs a program once, in the scratch folder, with all cores and
-// OpenBLAS's own choice of kernels. Its exit status is no error.
-func (b *bench) execute(program string, args ...string) (execution, error) {
-	return b.launch(program, args, true)
-}
-
-func (b *bench) launch(program string, args []string, weigh bool) (execution, error) {
+// OpenBLAS's own choice of kernels. Its exit status is no error. Weighing it samples its memory.
+func (b *bench) execute(program string, args []string, weigh bool) (execution, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return execution{}, fmt.Errorf("%w: %s is not installed", errSkipped, program)
@@ -71,10 +67,10 @@ func (b *bench) launch(program string, args []string, weigh bool) (execution, er
 // fastest executes a program up to -repeat times and returns the fastest run.
 // Only the first is disturbed by sampling its memory.
 func (b *bench) fastest(program string, args ...string) (execution, error) {
-	best, err := b.execute(program, args...)
+	best, err := b.execute(program, args, true)
 	for k, total := 1, best.seconds; err == nil && k < b.repeat && total < repeatSeconds && !best.timedOut; k++ {
 		var e execution
-		e, err = b.launch(program, args, false)
+		e, err = b.execute(program, args, false)
 		if total += e.seconds; e.seconds < best.seconds {
 			e.peak = best.peak
 			best = e
@@ -132,7 +128,7 @@ func (b *bench) runReins(result any, args ...string) (execution, error) {
 // runPython runs the text of a script once and decodes the JSON that it prints.
 // A missing interpreter or module gives errSkipped.
 func (b *bench) runPython(result any, script string, args ...string) (execution, error) {
-	e, err := b.execute(b.python, append([]string{"-c", script}, args...)...)
+	e, err := b.execute(b.python, append([]string{"-c", script}, args...), false)
 	if err != nil {
 		return e, err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -90,6 +89,6 @@ func (b *bench) solveOn(backend, path string, routed answer) (r result, err erro
 		return result{}, nil
 	}
 	r.timedOut = r.timedOut || r.Stop == conic.StopLimit
-	r.right = !r.timedOut && (r.Status == conic.Optimal || r.Status == cmp.Or(routed.Status, conic.Optimal))
+	r.right = !r.timedOut && (r.Status == conic.Optimal || r.Status == routed.Status)
 	return r, err
 }

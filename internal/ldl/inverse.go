@@ -52,11 +52,8 @@ func (m *multiSolver) extendInverse(worker, strip int) {
 		clear(x.Row(int(i)))
 	}
 	m.backwardBlock(worker, x)
-	rows := dense.Shaped(m.transposed[worker], len(indices), x.Cols)
-	for k, i := range indices {
-		copy(rows.Row(k), x.Row(int(i)))
-	}
-	mirror := dense.Shaped(m.gathered[worker], rows.Cols, rows.Rows)
+	rows := m.gather(worker, indices, x)
+	mirror := dense.Shaped(m.transposed[worker], rows.Cols, rows.Rows)
 	dense.Transpose(mirror, rows)
 	releaseRows(s.order[lo:hi], mirror, m.x.Slice(0, m.x.Rows, int(ranks.lo), int(ranks.hi)))
 }

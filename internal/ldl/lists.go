@@ -1,5 +1,7 @@
 package ldl
 
+import "slices"
+
 // none marks the absence of an index, node or group.
 const none = -1
 
@@ -39,12 +41,6 @@ func invert(permutation []int32) []int32 {
 	return inverse
 }
 
-func filled(n int, value int32) []int32 {
-	s := make([]int32, n)
-	for i := range s {
-		s[i] = value
-	}
-	return s
-}
+func filled(n int, value int32) []int32 { return slices.Repeat([]int32{value}, n) }
 
 func ceilDiv[T int | int32](n, unit T) T { return (n + unit - 1) / unit }

@@ -3,6 +3,8 @@ package ldl
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/reins/reins/internal/dense"
 )
 
@@ -59,7 +61,7 @@ func (s *Symbolic) planSubstitution() {
 // Solve sets x = A⁻¹x.
 func (f *Factor) Solve(x []float64) {
 	f.forward(x)
-	f.divide(x)
+	floats.Mul(x[:len(f.reciprocal)], f.reciprocal)
 	f.backward(x)
 }
 
@@ -73,13 +75,6 @@ func (f *Factor) SolveLower(x []float64) {
 func (f *Factor) SolveUpper(x []float64) {
 	f.divideByRoots(x)
 	f.backward(x)
-}
-
-func (f *Factor) divide(x []float64) {
-	x = x[:len(f.reciprocal)]
-	for i, r := range f.reciprocal {
-		x[i] *= r
-	}
 }
 
 func (f *Factor) divideByRoots(x []float64) {

@@ -154,9 +154,9 @@ func (c *Config) backend(name string) backends.Backend {
 	case isBuiltin && c.settings.Isolation == "none":
 		return builtin
 	case name == "admm":
-		return onDemandADMM{c.plugin("native")}
+		return served{c.plugin("native"), true}
 	}
-	return c.plugin(name)
+	return served{c.plugin(name), false}
 }
 
 func (c *Config) builtin(name string) (_ plugins.Builtin, exists bool) {
@@ -188,8 +188,8 @@ func (c *Config) command(name string) (command plugins.Command, err error) {
 // Warm starts, in the background, the process of the backend that takes
 // problems of any class and size. Call it before reading or building a problem.
 func (c *Config) Warm() {
-	if plugin, ok := c.general.(interface{ launch() }); ok {
-		plugin.launch()
+	if plugin, ok := c.general.(served); ok {
+		_, _ = plugin.launch() // Open reports the error
 	}
 }
 

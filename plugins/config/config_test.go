@@ -288,4 +288,8 @@ func TestProcessesStartOnDemand(t *testing.T) {
 	if err != nil || result.Status != conic.Optimal || len(running()) != 1 {
 		t.Errorf("got %+v and %v, with %v running", result, err, running())
 	}
+	features, err := backends.Probe(t.Context(), c.named("admm").Backend)
+	if err != nil || features.Method != conic.FirstOrder || len(running()) != 1 {
+		t.Errorf("admm gave %+v and %v, with %v running", features, err, running())
+	}
 }

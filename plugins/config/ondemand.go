@@ -18,30 +18,32 @@ type onDemand struct {
 	err    error
 }
 
-func (d *onDemand) launch() {
+// launch returns the plugin, which may still be starting.
+func (d *onDemand) launch() (*plugins.Plugin, error) {
 	d.once.Do(func() {
 		var command plugins.Command
 		if command, d.err = d.command(); d.err == nil {
 			d.plugin = plugins.Launch(command)
 		}
 	})
+	return d.plugin, d.err
 }
 
-func (d *onDemand) Open(ctx context.Context) (backends.Session, error) {
-	if d.launch(); d.err != nil {
-		return nil, d.err
-	}
-	return d.plugin.Open(ctx)
+// served is a backend of such a plugin.
+type served struct {
+	*onDemand
+	admm bool // see [plugins.Plugin.ADMM]
 }
 
-// onDemandADMM is the first-order solver in the process of a built-in backend.
-type onDemandADMM struct{ *onDemand }
-
-func (d onDemandADMM) Open(ctx context.Context) (backends.Session, error) {
-	if d.launch(); d.err != nil {
-		return nil, d.err
+func (s served) Open(ctx context.Context) (backends.Session, error) {
+	plugin, err := s.launch()
+	switch {
+	case err != nil:
+		return nil, err
+	case s.admm:
+		return plugin.ADMM().Open(ctx)
 	}
-	return d.plugin.ADMM().Open(ctx)
+	return plugin.Open(ctx)
 }
 
 func (d *onDemand) Close() error {
