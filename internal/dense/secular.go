@@ -66,7 +66,7 @@ func (s *secular) vector(i int, dst []float64, places []int) {
 // findRoot models f by a constant and two poles, and steps to the model's root (Li, 1994).
 // A step that would leave the bracket gives way to bisection.
 func (s *secular) findRoot(i int, rho float64) {
-	const mostSteps = 200
+	const mostSteps, rootEpsilon = 200, 0x1p-27
 	isLast := i == len(s.poles)-1
 	left := min(i, len(s.poles)-2) // the model's poles are left and left+1
 	nearer, low, high := i, 0.0, 0.0
@@ -110,7 +110,9 @@ func (s *secular) findRoot(i int, rho float64) {
 			}
 		}
 		next := modelRoot(f, x, poles, slopes, isLast)
-		if math.Abs(next-x) <= 2*epsilon*math.Abs(x) {
+		// A model with the right slope squares the error, relative to the distance to the nearer pole.
+		if step > 0 && math.Abs(next-x) <= rootEpsilon*math.Abs(x) {
+			x = next
 			break
 		}
 		if !(low < next && next < high) {
