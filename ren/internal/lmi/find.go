@@ -51,7 +51,7 @@ func (s *search) find(ctx context.Context, passes int) (Point, error) {
 
 // centre maximises the least eigenvalue of the inequalities for a fixed total
 // trace. Unlike a question of feasibility, that always has an interior. When the
-// answer is lost in noise, it rescales and tries again.
+// answer is lost in noise, it rescales and tries again, until the scale has settled.
 //
 // If further is not nil, it gives one more expression that must be positive.
 func (s *search) centre(ctx context.Context, passes int, further func(*model) modeling.Scalar) ([]float64, error) {
@@ -82,7 +82,7 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 		if values == nil {
 			return nil, cmp.Or(err, ctx.Err(), ErrNotFound)
 		}
-		s.rescale(values, noise)
+		settled := s.rescale(values, noise) > 0.1
 		if one := values[One]; one > 0 {
 			floats.Scale(1/one, values)
 			values[One] = 1
@@ -90,7 +90,7 @@ func (s *search) centre(ctx context.Context, passes int, further func(*model) mo
 				return values, nil
 			}
 		}
-		if ctx.Err() != nil || solution.Status.Answered() && solution.DualObjective < -noise/3 {
+		if ctx.Err() != nil || solution.Status.Answered() && (settled || solution.DualObjective < -noise/3) {
 			break
 		}
 	}

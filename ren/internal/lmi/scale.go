@@ -66,19 +66,21 @@ func (p *Program) firstScaling() scaling {
 const trusted = 1e-60
 
 // rescale takes the sizes at a point. As a solver cannot resolve every size, none
-// shrinks by more than the factor least against the one that grows most.
-func (s *search) rescale(values []float64, least float64) {
+// shrinks by more than the factor least against the one that grows most. It returns
+// the least such factor in the working set, which is near 1 once the scale has settled.
+func (s *search) rescale(values []float64, least float64) (shrinkage float64) {
 	moved, growth := make(scaling, len(s.scaling)), 0.0
 	for k, c := range s.program.conditions {
 		moved[k] = c.form.sizes(values)
 	}
+	shrinkage = math.Inf(1)
 	for _, k := range s.working {
 		for i, size := range moved[k] {
-			growth = max(growth, size/s.scaling[k][i])
+			growth, shrinkage = max(growth, size/s.scaling[k][i]), min(shrinkage, size/s.scaling[k][i])
 		}
 	}
 	if !(growth > 0 && growth < math.Inf(1)) {
-		return
+		return 0
 	}
 	for k, sizes := range moved {
 		for i, size := range sizes {
@@ -86,6 +88,7 @@ func (s *search) rescale(values []float64, least float64) {
 		}
 	}
 	s.scaling = moved
+	return shrinkage / growth
 }
 
 // units returns for each unknown the value at which its scaled terms in the

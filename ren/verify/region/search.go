@@ -111,7 +111,7 @@ func (s *search) run(ctx context.Context) {
 	for round := 0; round < maxRounds && s.witness != nil; round++ {
 		before, best := s.trace, s.witness
 		if len(rates) > 1 {
-			descend(1/s.rate-1, s.trace, 2, fine, func(slack float64) float64 { return s.attempt(ctx, best["box"], best["envelope"], rateOf(slack)) })
+			descend(1/s.rate-1, s.trace, math.Pow(2, math.Ldexp(1, -round)), fine, func(slack float64) float64 { return s.attempt(ctx, best["box"], best["envelope"], rateOf(slack)) })
 			s.rate = s.witness["rho"][0]
 		}
 		if l.Box > 0 {
