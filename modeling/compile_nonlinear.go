@@ -70,12 +70,32 @@ func (c *compiler) addObjective() error {
 // from zero, or in PSD variables.
 func (c *compiler) shorten(square *curve) {
 	rows := slices.Clone(square.a)
+	longest := longForm
+	if isWide(rows) {
+		longest = 1
+	}
 	for i, f := range rows {
-		if n := len(f.terms); n > longForm || n > 0 && (f.terms[n-1].key.block() >= 0 || square.farAt(i)) {
+		if n := len(f.terms); n > longest || n > 0 && (f.terms[n-1].key.block() >= 0 || square.farAt(i)) {
 			rows[i] = variableForm(c.standIn(f))
 		}
 	}
 	square.a, square.b = rows, rows
+}
+
+// isWide reports whether many forms overlap in still more variables. Their squares
+// would tie all the variables together, where stand-ins leave a system of their own number.
+func isWide(rows forms) bool {
+	const leastUses = 2 // of a variable, on average
+	if len(rows) <= longForm {
+		return false
+	}
+	variables := map[key]bool{}
+	for _, f := range rows {
+		for _, t := range f.terms {
+			variables[t.key] = true
+		}
+	}
+	return len(variables) > len(rows) && rows.size()-len(rows) >= leastUses*len(variables)
 }
 
 func (c *compiler) addQuadraticCost(q quadratic) {

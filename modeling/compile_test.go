@@ -248,3 +248,20 @@ func TestCompilingGivesUpWhenStopped(t *testing.T) {
 		t.Errorf("solving: got %v", sol)
 	}
 }
+
+func TestWideLeastSquaresKeepTheCostDiagonal(t *testing.T) {
+	const rows = 40
+	m := New()
+	x := m.Vector("x", rows+4)
+	var residual Vec
+	for k := range 5 {
+		residual = residual.Add(x.Slice(k, k+rows))
+	}
+	m.Require("", x.AtMost(1))
+	m.Minimize(residual.Shift(-7).SumSquares())
+	sol := solve(t, m, conic.Optimal)
+	near(t, "the optimum", sol.Objective, 4*rows, 1e-4)
+	if entries := len(sol.Problem.P.Value); entries != rows {
+		t.Errorf("P has %d entries", entries)
+	}
+}

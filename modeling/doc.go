@@ -46,8 +46,8 @@
 //     and an LMI of its own. Any other entry of a PSD variable in an LMI or a quadratic
 //     cost gets a free variable and an equality.
 //   - A quadratic cost is P. A squared sum gets a variable and an equality if it has
-//     over 32 terms, to keep P sparse, or a constant whose square is over 1e6, to keep
-//     its digits.
+//     over 32 terms or is one of many that overlap in still more variables, to keep P
+//     sparse, or has a constant whose square is over 1e6, to keep its digits.
 //   - A quadratic constraint or a Euclidean norm is a second-order cone. With a bounded
 //     square, a verdict of infeasible or unbounded is also tried at two larger scales.
 //   - Other functions become variables that bound them, with rows, LMIs, or
