@@ -2,6 +2,7 @@ package reform
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/internal/ldl"
@@ -97,9 +98,10 @@ func firstOrderWork(ctx context.Context, p *conic.Problem) (setUp, iteration flo
 			iteration += projectionWork(b.Order) + 4*scalarPrice*float64(len(b.Terms))
 		}
 	}
-	factor, solve := system.work(ctx)
 	const perEntry = 300
-	return factor + perEntry*float64(len(system.Rows)), iteration + solve
+	setUp = perEntry * float64(len(system.Rows))
+	factor, solve := system.work(ctx)
+	return setUp + factor, iteration + solve
 }
 
 // projectionWork is that of an eigendecomposition, and of the passes over a
@@ -152,14 +154,47 @@ func (k *system) addShared(s side, b *conic.Block) {
 	}
 }
 
-// work returns the work of factoring the system, and of one solve.
+// work returns the work of factoring the system, and of one solve. It uses the system up.
 func (k *system) work(ctx context.Context) (factor, solve float64) {
-	const perIndex = 10
+	const perIndex, perLeaf = 10, 1.5 // the latter in nonzeros
+	indices := float64(k.N)
+	k.dropLeaves()
+	nonzeros, flops := perLeaf*(indices-float64(k.N)), 0.0
 	for _, node := range ldl.Eliminate(ctx, k.Pattern) {
 		width := float64(len(node.Own))
-		nonzeros := width * (width/2 + float64(len(node.Below)))
-		factor += flopPrice*node.Flops() + 2*scalarPrice*nonzeros
-		solve += perIndex*width + scalarPrice*nonzeros
+		nonzeros += width * (width/2 + float64(len(node.Below)))
+		flops += node.Flops()
 	}
-	return factor, solve
+	return flopPrice*flops + 2*scalarPrice*nonzeros, perIndex*indices + scalarPrice*nonzeros
+}
+
+// dropLeaves removes the indices with at most one entry. They cause no fill, and
+// are most of a model that gives each entry of a block a row.
+func (k *system) dropLeaves() {
+	place := make([]int32, k.N) // at first the number of entries, where a clique counts as two
+	for _, indices := range slices.Concat(k.Cliques, k.Cliques, [][]int32{k.Rows, k.Cols}) {
+		for _, i := range indices {
+			place[i]++
+		}
+	}
+	k.N = 0
+	for i, entries := range place {
+		place[i] = dropped
+		if entries > 1 {
+			place[i] = int32(k.N)
+			k.N++
+		}
+	}
+	rows, cols := k.Rows[:0], k.Cols[:0]
+	for e, i := range k.Rows {
+		if j := k.Cols[e]; place[i] != dropped && place[j] != dropped {
+			rows, cols = append(rows, place[i]), append(cols, place[j])
+		}
+	}
+	k.Rows, k.Cols = rows, cols
+	for _, clique := range k.Cliques {
+		for m, i := range clique {
+			clique[m] = place[i]
+		}
+	}
 }
