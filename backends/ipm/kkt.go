@@ -15,7 +15,7 @@ type regularization struct{ absolute, relative float64 }
 
 var (
 	initial   = regularization{absolute: 1e-9, relative: 4e-15}
-	strongest = regularization{absolute: 1e-4, relative: 1e-11}
+	strongest = regularization{absolute: 1e-4, relative: 1e-7}
 )
 
 const (
