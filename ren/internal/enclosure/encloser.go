@@ -22,7 +22,7 @@ const (
 // such numbers, and of weights on them, do not overflow.
 const Huge = 1e60
 
-// Guess sets v near the layer's solution at the point s, and reports whether it
+// Guess moves v near to the layer's solution at the point s, and reports whether it
 // could. No bound rests on its accuracy.
 type Guess func(v, s []float64) bool
 
@@ -83,6 +83,10 @@ func (e *Encloser) Enclose(set Set, hull, v ball.Box, worthwhile float64) Outcom
 func (e *Encloser) Restart(set Set, hull, v ball.Box, worthwhile float64) Outcome {
 	if !e.fit(hull) {
 		return Unbounded
+	}
+	clear(e.centreV)
+	if v.Within(Huge) {
+		dense.Combine2(e.centreV, 0.5, v.Lo, 0.5, v.Hi)
 	}
 	switch {
 	case !e.solve(e.centreV, e.centre):

@@ -79,6 +79,7 @@ func (t *Tube) newEncloser() *enclosure.Encloser {
 	e := t.layer.NewEncloser(func(v, s []float64) bool {
 		copy(at.S, s)
 		stepper.Reset()
+		stepper.WarmStart(v)
 		solved := stepper.Evaluate(&at)
 		copy(v, at.V)
 		return solved
