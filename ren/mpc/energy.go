@@ -34,9 +34,8 @@ func newTrial(p *planner, tube *reach.Tube, target, bound float64) *trial {
 func (*energy) name() string             { return "energy" }
 func (*energy) delay(p *planner) float64 { return energyDelay * p.energyWork() }
 
-// ready is false among distant plans, of which no ellipsoid about one holds another.
 func (*energy) ready(p *planner) bool {
-	return cutoff.Bends(p.Problem) && p.best.Feasible() && !p.manyOptima && p.tube.Complete() && p.energyWork() < maxEnergyWork
+	return cutoff.Bends(p.Problem) && p.best.Feasible() && p.tube.Complete() && p.energyWork() < maxEnergyWork
 }
 
 func (t *energy) step(p *planner) (work float64, more bool) {
@@ -64,8 +63,8 @@ func (t *energy) step(p *planner) (work float64, more bool) {
 			t.trial, t.stalled = nil, now
 		}
 	}
-	if (now.brisk || t.stalled != nil) && p.source != t.name() { // a trial gains only at its end, so it is spared the surcharge
-
+	// A trial gains only at its end, so it is spared the surcharge.
+	if (now.brisk || t.stalled != nil) && p.source != t.name() {
 		return p.energyWork() / idleSurcharge, true
 	}
 	return p.energyWork(), true

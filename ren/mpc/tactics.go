@@ -21,7 +21,7 @@ type cutOffs struct {
 	bound      float64 // its own
 	paused     bool
 	resumeAt   float64 // the cost that ends the pause
-	narrowings int
+	narrowings int     // of the tube, when the pause began
 }
 
 func (*cutOffs) name() string           { return "cut-off" }
@@ -40,8 +40,8 @@ func (t *cutOffs) step(p *planner) (work float64, more bool) {
 	t.bound = p.cutoff.Round(p.deadline, p.best, p.best.Cost, t.bound, p.best.Cost-p.allowance())
 	p.raise(t.bound, t.name())
 	left := p.best.Cost - t.bound
+	t.paused = false
 	if left < cutOffPace*gap || p.done() {
-		t.paused = false
 		return 0, true // the others gain from waiting for it
 	}
 	// Inputs whose limits are far are held back only by the states that they lead to.

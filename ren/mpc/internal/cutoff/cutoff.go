@@ -89,20 +89,23 @@ func New(p *ocp.Problem, tube *reach.Tube) *Cutoff {
 }
 
 // Round returns a lower bound on the contenders under a finite ceiling, given one
-// that is already known, and narrows the tube unless that bound is enough. The nearer the given run is to the
-// best, the better its tangents.
+// that is already known, and narrows the tube unless that bound is enough. The nearer
+// the given run is to the best, the better its tangents.
 func (c *Cutoff) Round(deadline ocp.Deadline, around *ocp.Trajectory, ceiling, known, enough float64) float64 {
 	if !c.prepare(deadline, around) {
 		return known
 	}
 	c.guessWeights(ceiling - known)
-	var bound float64
 	floor := newWeightFloor(c)
 	for range reweighings {
 		floor.begin(reserve * (ceiling - known))
-		bound = c.backward(deadline, &floor)
+		bound := c.backward(deadline, &floor)
 		known = max(known, bound)
-		if !ocp.Finite(bound) || known >= min(enough, ceiling) || !c.forward(deadline, ceiling-bound, (*stage).reweigh) {
+		if !ocp.Finite(bound) || known >= min(enough, ceiling) {
+			return known
+		}
+		proved := c.forward(deadline, ceiling-bound, (*stage).reweigh)
+		if !proved {
 			return known
 		}
 	}

@@ -2,10 +2,9 @@
 // state space, for problems with few states.
 //
 // A backward pass gives every cell, at every stage, an affine function that lies
-// under the cost to go. A
-// forward pass then drops whatever no contender passes through, and the rest is
-// halved. Unlike a convex relaxation this cannot mix distant runs. So it narrows the
-// tube to one family of runs where the best plan is one of several that look quite different.
+// under the cost to go. A forward pass then drops whatever no contender passes
+// through, and the rest is halved. Unlike a convex relaxation this cannot mix distant
+// runs, so it narrows the tube to one of several quite different families of them.
 package grid
 
 import (

@@ -224,7 +224,7 @@ func (t *Tube) narrowSection(k int, set *meet, budget float64) enclosure.Outcome
 	if !section.afford(budget) || !t.obey(k, nil, budget) {
 		return enclosure.Empty
 	}
-	t.price(k, nil, &section.S)
+	t.raiseFloor(k, nil, &section.S)
 	if !section.S.Within(enclosure.Huge) {
 		return enclosure.Unbounded
 	}
@@ -234,17 +234,17 @@ func (t *Tube) narrowSection(k int, set *meet, budget float64) enclosure.Outcome
 			t.reached.replace(i, section.S)
 		}
 	}
-	if outcome := t.encloser.Enclose(set, section.S, section.V, worthwhile); outcome != enclosure.Enclosed {
+	outcome := t.encloser.Enclose(set, section.S, section.V, worthwhile)
+	if outcome != enclosure.Enclosed {
 		return outcome
 	}
 	form := &section.Form
 	form.CopyFrom(&t.encloser.Form)
 	for i := range p.NOut {
-		if lo, hi := form.Range(form.Out.Row(i), set); !section.Out.Narrow(i, lo, hi) {
-			return enclosure.Empty
-		}
+		lo, hi := form.Range(form.Out.Row(i), set)
+		section.Out.Narrow(i, lo, hi)
 	}
-	if !t.obey(k, form, budget) || !t.price(k, form, set) {
+	if section.Out.IsEmpty() || !t.obey(k, form, budget) || !t.raiseFloor(k, form, set) {
 		return enclosure.Empty
 	}
 	return enclosure.Enclosed
@@ -272,8 +272,8 @@ func (t *Tube) obey(k int, form *enclosure.Form, budget float64) bool {
 	return true
 }
 
-// price raises the floor of stage k, and reports whether its hard limits can be met.
-func (t *Tube) price(k int, form *enclosure.Form, set enclosure.Set) bool {
+// raiseFloor raises the floor of stage k, and reports whether its hard limits can be met.
+func (t *Tube) raiseFloor(k int, form *enclosure.Form, set enclosure.Set) bool {
 	stage, section := &t.problem.Stages[k], &t.Sections[k]
 	for j := range stage.Rows {
 		switch row := &stage.Rows[j]; {

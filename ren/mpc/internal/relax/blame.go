@@ -35,7 +35,7 @@ func (r *Relaxation) Blame() (means dense.Matrix, split Split) {
 			*r.owners[name][i] += math.Abs(multiplier)
 		}
 	}
-	ns := r.problem.NS()
+	ns := r.Problem.NS()
 	means, split = dense.New(len(r.blocks), ns), Split{Stage: -1}
 	worst := 0.0
 	for k, b := range r.blocks {

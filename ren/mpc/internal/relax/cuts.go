@@ -94,7 +94,7 @@ func (n *neurons) addCuts(cuts []Cut) {
 // curveCut returns the row of a cut on smooth loose neuron e, unless that would be mostly rounding.
 func (n *neurons) curveCut(kind cutKind, e int, at float64) (row quadratic, ok bool) {
 	const leastSpread = 1e-6 // of the slopes of the chords
-	act, form, i := n.problem.Model.Activation, &n.section.Form, n.section.Form.Loose[e]
+	act, form, i := n.Problem.Model.Activation, &n.section.Form, n.section.Form.Loose[e]
 	lo, hi, z := n.section.V.Lo[i], n.section.V.Hi[i], act.Value(at)
 	doubt := enclosure.Affine(form.V.Row(i)).Slop() + ball.FormulaError(1+math.Abs(at)+math.Abs(n.centres[e])+n.lengths[e]) // in a factor
 	if kind == chord {

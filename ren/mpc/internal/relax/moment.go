@@ -23,7 +23,7 @@ func Moment(scope Scope, cuts []Cut) *Relaxation {
 	}
 	var last *block
 	for k := range scope.Tube.Steps {
-		if r.deadline.Passed() {
+		if r.Deadline.Passed() {
 			break
 		}
 		b := r.newBlock(k, f)
@@ -61,7 +61,7 @@ type block struct {
 }
 
 func (r *Relaxation) newBlock(k int, f frame) *block {
-	p, section := r.problem, &r.tube.Sections[k]
+	p, section := r.Problem, &r.Tube.Sections[k]
 	b := &block{Relaxation: r, stage: &p.Stages[k], section: section}
 	form := &section.Form
 	b.prices = make([]float64, len(form.Loose))
@@ -145,7 +145,7 @@ func (b *block) addIntervals() {
 			rows, limits = append(rows, row), append(limits, radius*math.Abs(radius))
 		}
 	}
-	for i := range b.problem.NX {
+	for i := range b.Problem.NX {
 		add(b.point.Row(i), b.section.S.Lo[i], b.section.S.Hi[i])
 	}
 	for _, row := range b.stage.Rows {

@@ -62,7 +62,7 @@ func (b *block) addNeurons(cuts []Cut) {
 	b.neurons = append(b.neurons, n)
 }
 
-func (n *neurons) kinked() bool { return n.problem.Model.Activation.PiecewiseLinear() }
+func (n *neurons) kinked() bool { return n.Problem.Model.Activation.PiecewiseLinear() }
 
 // factor returns a factor of loose neuron e, relative to the point (v, z) of its graph.
 func (n *neurons) factor(f qc.Factor, e int, v, z float64) linear {
@@ -105,7 +105,7 @@ func (n *neurons) values(factors []linear) modeling.Vec {
 
 // addKinks adds p ≥ 0, q ≥ 0 and pq = 0.
 func (n *neurons) addKinks() {
-	first, second, _ := qc.Complements(n.problem.Model.Activation)
+	first, second, _ := qc.Complements(n.Problem.Model.Activation)
 	var p, q []linear
 	var products []quadratic
 	for e := range n.centres {
@@ -115,7 +115,7 @@ func (n *neurons) addKinks() {
 	n.factors = modeling.Stack(n.values(p), n.values(q))
 	for side := range 2 {
 		for _, i := range n.section.Form.Loose {
-			n.names = append(n.names, side*n.problem.NZ+i)
+			n.names = append(n.names, side*n.Problem.NZ+i)
 		}
 	}
 	all := n.everyNeuron()
@@ -139,7 +139,7 @@ func (n *neurons) addFaces() {
 			face[0] = radius - sign*mid
 			normalise(face)
 			n.factors = modeling.Stack(n.factors, n.expression(face))
-			n.names = append(n.names, 2*(n.problem.NZ+j)+side)
+			n.names = append(n.names, 2*(n.Problem.NZ+j)+side)
 		}
 	}
 }

@@ -103,13 +103,13 @@ func factor(f qc.Factor, v, z modeling.Vec) modeling.Vec { return v.Scale(f.V).A
 // chain joins the given number of stages by their means, which also carry the
 // cost and the limits. It calls layer for the variables of each.
 func (r *Relaxation) chain(steps int, layer func(*reach.Section) (s, out modeling.Vec)) {
-	p := r.problem
+	p := r.Problem
 	x := modeling.ConstVec(p.X0)
 	for k := range steps {
-		if r.deadline.Passed() {
+		if r.Deadline.Passed() {
 			break
 		}
-		section, stage := &r.tube.Sections[k], &p.Stages[k]
+		section, stage := &r.Tube.Sections[k], &p.Stages[k]
 		s, out := layer(section)
 		u := s.Slice(p.NX, p.NS())
 		r.model.Require("dynamics", s.Slice(0, p.NX).Eq(x))

@@ -33,11 +33,8 @@ type Scope struct {
 // Relaxation is a convex problem in which every contender is a feasible point of
 // no greater cost.
 type Relaxation struct {
-	problem  *ocp.Problem
-	tube     *reach.Tube
-	ceiling  float64
-	budget   float64 // the most that a contender spends on one penalty
-	deadline ocp.Deadline
+	Scope
+	budget float64 // the most that a contender spends on one penalty
 
 	model     *modeling.Model
 	objective []modeling.Function
@@ -55,7 +52,7 @@ type Relaxation struct {
 
 func newRelaxation(name string, s Scope) *Relaxation {
 	r := &Relaxation{
-		problem: s.Problem, tube: s.Tube, ceiling: s.Ceiling, budget: s.Tube.Budget(s.Ceiling), deadline: s.Deadline,
+		Scope: s, budget: s.Tube.Budget(s.Ceiling),
 		model: modeling.New(), owners: map[string][]*float64{}, began: time.Now(),
 	}
 	r.model.Name, r.sizes.team = name, s.Tube.Team
@@ -164,7 +161,7 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 	if err != nil {
 		return Answer{}, err
 	}
-	unit, size := 1.0, r.problem.Size(r.ceiling)
+	unit, size := 1.0, r.Problem.Size(r.Ceiling)
 	if session.Features().Solves && ocp.Finite(size) && size > 0 {
 		unit = math.Ldexp(1, math.Ilogb(size)-costExponent)
 	}
@@ -175,7 +172,7 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 		return Answer{}, err
 	}
 	result := r.solution.Result
-	bound := ball.Of(unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)).Add(r.tube.FloorFrom(r.Steps()))
+	bound := ball.Of(unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)).Add(r.Tube.FloorFrom(r.Steps()))
 	answer := Answer{Result: result, Building: r.building, Rows: len(compiled.Problem.B), Bound: bound.Lower()}
 	result.Objective *= unit
 	if result.Status != conic.Optimal && r.sizes.bound(compiled.Problem, 0, nil, result.Y) > 0 {
@@ -186,7 +183,7 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 		if !ocp.Finite(ball.Spread(row)) {
 			break
 		}
-		r.problem.Stages[len(answer.Inputs)].Inputs.Clamp(row)
+		r.Problem.Stages[len(answer.Inputs)].Inputs.Clamp(row)
 		answer.Inputs = append(answer.Inputs, row)
 	}
 	return answer, nil
