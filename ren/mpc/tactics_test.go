@@ -36,6 +36,16 @@ func unreachable() *Task {
 	return task
 }
 
+// rugged returns a task with many local optima, and too many states for a grid.
+func rugged() *Task {
+	d := newDice(6)
+	task := &Task{Model: d.model(ren.Activation{Kind: ren.ReLU}, 4, 1, 8), X0: d.vector(4, 1), Horizon: 15}
+	task.State = Goal{Weight: diagonal(1, 1, 1, 1), Reference: Schedule{d.vector(4, 1)}}
+	task.Input = Goal{Weight: diagonal(0.1), Min: []float64{-1}, Max: []float64{1}}
+	task.Model.H = 0.15
+	return task
+}
+
 // Each tactic closes a gap that the cut-off rounds alone do not.
 func TestEveryTacticIsUseful(t *testing.T) {
 	const limit = 2e6
@@ -55,6 +65,7 @@ func TestEveryTacticIsUseful(t *testing.T) {
 		{"grid", swing, 0.2},
 		{"moment", loadTask(t, "measured/cstr_limit.json"), DefaultGap},
 		{"moment", loadTask(t, "simulated/pendulum_relu_8_swing.json"), 0.02},
+		{"moment", loadTask(t, "measured/tanks_fill.json"), 0.03}, // only with the cuts on the tube's faces
 	}
 	for _, c := range cases {
 		with, _ := planWith(t, func(name string) bool { return name == c.tactic || name == "cut-off" }, c.task, c.gap, limit)
@@ -62,6 +73,15 @@ func TestEveryTacticIsUseful(t *testing.T) {
 		if !with.settled() || without.settled() {
 			t.Errorf("the gap is %v with %s and %v without, where only it should reach %v", with.gap(), c.tactic, without.gap(), c.gap)
 		}
+	}
+}
+
+func TestRestartsFindAPlanThatNoBoundSuggests(t *testing.T) {
+	skipIfShort(t)
+	with, _ := planWith(t, func(string) bool { return true }, rugged(), DefaultGap, 1e6)
+	without, _ := planWith(t, func(name string) bool { return name != "restarts" }, rugged(), DefaultGap, 1e6)
+	if !(with.best.Cost < 0.9*without.best.Cost) {
+		t.Errorf("the plan costs %v with restarts and %v without", with.best.Cost, without.best.Cost)
 	}
 }
 
@@ -90,19 +110,20 @@ func TestGridKeepsABetterPlan(t *testing.T) {
 }
 
 // BenchmarkTactics plans each reference task with all tactics, and then with each
-// turned off in turn. It reports the gap in percent after the same work.
+// turned off in turn. It reports the gap in percent and the cost after the same work.
 func BenchmarkTactics(b *testing.B) {
 	const limit = 1e7
 	names := []string{"none"}
 	for _, t := range newTactics() {
 		names = append(names, t.name())
 	}
-	for _, r := range references(b) {
+	for _, r := range append(references(b), reference{name: "unreachable", task: unreachable()}, reference{name: "rugged", task: rugged()}) {
 		for _, name := range names {
 			b.Run(r.name+"/without_"+name, func(b *testing.B) {
 				for b.Loop() {
 					p, work := planWith(b, func(other string) bool { return other != name }, r.task, DefaultGap, limit)
 					b.ReportMetric(100*p.gap(), "%gap")
+					b.ReportMetric(p.best.Cost, "cost")
 					b.ReportMetric(work/1e6, "Mwork")
 				}
 			})
