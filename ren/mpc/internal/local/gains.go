@@ -72,7 +72,7 @@ func (s *Solver) steer(t *ocp.Trajectory) bool {
 // bestShare returns the share of the gains that keeps a run nearest to t. The state does not
 // show the corrections that are still on their way, so the whole gains would repeat them.
 func (s *Solver) bestShare(t *ocp.Trajectory, gains []dense.Matrix, leads []int, spans []float64) (best float64) {
-	const ratio, smallest = 0.85, 1e-3
+	const ratio, smallest = 0.8, 0.01
 	least := s.straying(t, gains, 0, leads, spans)
 	for share := 1.0; share > smallest && !s.abandon(s.runWork*float64(len(gains))); share *= ratio {
 		if straying := s.straying(t, gains, share, leads, spans); straying < least || math.IsNaN(least) {

@@ -15,13 +15,13 @@ type policy struct {
 	steps   dense.Matrix
 	gains   []dense.Matrix // with a row for each input
 	copies  []span         // the memory, in runs
-	read    []int          // the entries of a point that the model reads
+	read    []int          // the entries of a point that the model reads, or all if there are few others
 
 	slope, gradient    []float64    // of the cost to go by x, and of the stage by s
 	curvature, hessian dense.Matrix // likewise
 	spare              dense.Matrix // takes turns with the Hessian
-	// dynamics has the columns of the model's Jacobian that are read. product is the
-	// curvature times that, and core is the part of the Hessian that passes through it alone.
+	// dynamics has the columns of the model's Jacobian that are read, and product is the
+	// curvature times that. For core see passThrough.
 	dynamics, product, core dense.Matrix
 	qp                      *ocp.BoxQP // knows which inputs of the stage are held
 	follows                 []bool     // those held by their rate, which move with their last value
@@ -39,7 +39,7 @@ func newPolicy(p *ocp.Problem) *policy {
 		qp: ocp.NewBoxQP(p.NU), follows: make([]bool, p.NU),
 	}
 	for entry := range ns {
-		if entry < p.ModelStates() || slices.Contains(p.Layout.Taps, entry) {
+		if entry < p.ModelStates() || len(p.Layout.Memory) <= p.ModelStates() || slices.Contains(p.Layout.Taps, entry) {
 			c.read = append(c.read, entry)
 		}
 	}
@@ -93,13 +93,7 @@ func (c *policy) apply(k int, s, around []float64, length float64) {
 // functions below it spends no products on the memory, which is only copied.
 func (c *policy) pullSlope(at *ocp.Point) {
 	n := c.problem.ModelStates()
-	clear(c.gradient)
-	for i, slope := range c.slope[:n] {
-		row := at.Jacobian.Row(i)
-		for _, entry := range c.read {
-			c.gradient[entry] += slope * row[entry]
-		}
-	}
+	dense.MulVec(dense.Trans, 1, at.Jacobian.Slice(0, n, 0, len(at.S)), c.slope[:n], 0, c.gradient)
 	for i, entry := range c.problem.Layout.Memory {
 		c.gradient[entry] += c.slope[n+i]
 	}
@@ -107,23 +101,18 @@ func (c *policy) pullSlope(at *ocp.Point) {
 
 // pullCurvature sets the Hessian to that of the cost to go after a stage.
 func (c *policy) pullCurvature(at *ocp.Point) {
-	n, memory := c.problem.ModelStates(), c.problem.Layout.Memory
-	for i := range n {
-		compact, full := c.dynamics.Row(i), at.Jacobian.Row(i)
-		for a, entry := range c.read {
-			compact[a] = full[entry]
-		}
-	}
-	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.curvature.Slice(0, c.problem.NX, 0, n), c.dynamics, 0, c.product)
-	dense.Gemm(dense.Trans, dense.NoTrans, 1, c.dynamics, c.product.Slice(0, n, 0, len(c.read)), 0, c.core)
-
+	n, ns, memory := c.problem.ModelStates(), len(at.S), c.problem.Layout.Memory
 	c.hessian, c.spare = c.spare, c.hessian // the curvature is a part of the last Hessian
-	clear(c.hessian.Data)
-	h, ns := c.hessian.Data, len(at.S)
-	for i, entry := range memory {
-		for _, run := range c.copies {
-			copy(h[entry*ns+run.from:][:run.length], c.curvature.Row(n + i)[run.to:])
+	h, dynamics := c.hessian.Data, at.Jacobian.Slice(0, n, 0, ns)
+	if len(c.read) == ns {
+		c.passThrough(c.hessian, dynamics)
+		for i, entry := range memory {
+			for j, other := range memory {
+				h[entry*ns+other] += c.curvature.At(n+i, n+j)
+			}
 		}
+	} else {
+		c.pullLongMemory(dynamics)
 	}
 	for i, entry := range memory {
 		for a, x := range c.product.Row(n + i) {
@@ -131,23 +120,43 @@ func (c *policy) pullCurvature(at *ocp.Point) {
 			h[c.read[a]*ns+entry] += x
 		}
 	}
-	for a, row := range c.read {
-		for b, column := range c.read { // from one triangle, or an unstable model would let the two drift apart
-			h[row*ns+column] += c.core.At(max(a, b), min(a, b))
+}
+
+// pullLongMemory is the part of pullCurvature that joins the model with itself and the memory
+// with itself, when the model reads only a few entries of that.
+func (c *policy) pullLongMemory(dynamics dense.Matrix) {
+	n, ns, h := dynamics.Rows, dynamics.Cols, c.hessian.Data
+	for i := range n {
+		for a, entry := range c.read {
+			c.dynamics.Set(i, a, dynamics.At(i, entry))
 		}
 	}
+	c.passThrough(c.core, c.dynamics)
+	clear(h)
+	for i, entry := range c.problem.Layout.Memory {
+		for _, run := range c.copies {
+			copy(h[entry*ns+run.from:][:run.length], c.curvature.Row(n + i)[run.to:])
+		}
+	}
+	for a, row := range c.read {
+		for b, x := range c.core.Row(a) {
+			h[row*ns+c.read[b]] += x
+		}
+	}
+}
+
+// passThrough sets the product, and core to the part of the Hessian that comes by the model alone.
+func (c *policy) passThrough(core, dynamics dense.Matrix) {
+	n := dynamics.Rows
+	dense.Gemm(dense.NoTrans, dense.NoTrans, 1, c.curvature.Slice(0, c.problem.NX, 0, n), dynamics, 0, c.product)
+	dense.Gemm(dense.Trans, dense.NoTrans, 1, dynamics, c.product.Slice(0, n, 0, dynamics.Cols), 0, core)
+	dense.Mirror(core) // or an unstable model would let the two triangles drift apart
 }
 
 // push sets the change of the next state from a change of the point.
 func (c *policy) push(next []float64, at *ocp.Point, change []float64) {
 	n := c.problem.ModelStates()
-	for i := range n {
-		row, sum := at.Jacobian.Row(i), 0.0
-		for _, entry := range c.read {
-			sum += row[entry] * change[entry]
-		}
-		next[i] = sum
-	}
+	dense.MulVec(dense.NoTrans, 1, at.Jacobian.Slice(0, n, 0, len(change)), change, 0, next[:n])
 	for i, entry := range c.problem.Layout.Memory {
 		next[n+i] = change[entry]
 	}
