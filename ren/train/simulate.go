@@ -196,7 +196,7 @@ func (s *simulator) score(skipped int) *Simulation {
 	ny := s.y.Cols
 	sim := &Simulation{
 		Names: s.names, Measured: join(s.y).Dense(), Predicted: s.predicted.Dense(),
-		RMSE: make([]float64, ny), Fit: make([]float64, ny), FirstOutside: -1,
+		RMSE: make([]float64, ny), Fit: make([]float64, ny),
 	}
 	measured, errs := make([][]float64, ny), make([][]float64, ny)
 	for _, r := range s.records {
@@ -210,10 +210,15 @@ func (s *simulator) score(skipped int) *Simulation {
 				}
 			}
 			if scored {
-				sim.count(k, s.outside[k])
+				sim.Scored++
+			}
+			s.outside[k] = s.outside[k] && scored
+			if s.outside[k] {
+				sim.Outside++
 			}
 		}
 	}
+	sim.FirstOutside = slices.Index(s.outside, true)
 	for j := range ny {
 		sim.RMSE[j] = math.Sqrt(dense.Dot(errs[j], errs[j]) / float64(len(errs[j])))
 		sim.Fit[j] = 100 * (1 - sim.RMSE[j]/stat.PopStdDev(measured[j], nil))
@@ -222,15 +227,4 @@ func (s *simulator) score(skipped int) *Simulation {
 		sim.Diverged = sim.Diverged || len(errs[j]) > 0 && !(sim.RMSE[j] < blownUp*cmp.Or(size, math.Inf(1)))
 	}
 	return sim
-}
-
-func (sim *Simulation) count(row int, outside bool) {
-	sim.Scored++
-	if !outside {
-		return
-	}
-	if sim.Outside == 0 {
-		sim.FirstOutside = row
-	}
-	sim.Outside++
 }
