@@ -97,8 +97,15 @@ type stageSearch struct {
 	exhausted     bool
 }
 
-func (*stageSearch) name() string           { return "stagewise" }
-func (*stageSearch) delay(*planner) float64 { return 0 }
+func (*stageSearch) name() string { return "stagewise" }
+
+// delay lets subdivision go first in a wide tube, whose cells would all be too large.
+func (*stageSearch) delay(p *planner) float64 {
+	if p.tube.LogWidth() > wideTube {
+		return 2
+	}
+	return 0
+}
 
 func (t *stageSearch) ready(p *planner) bool {
 	return p.best.Feasible() && p.tube.Complete() && (!t.exhausted || t.outdated(p))

@@ -41,6 +41,7 @@ const (
 
 // The stagewise search.
 const (
+	wideTube      = 1    // the logarithm of the radius of a typical neuron's interval
 	firstCells    = 32   // in each stage
 	reanchorShare = 0.01 // it begins afresh when the cost falls by this share
 	narrowShare   = 0.5  // it narrows the tube when its gap falls to this share
