@@ -16,32 +16,63 @@ const mostBalancings = 3
 // of a lopsided cone. The verdict is then that on the equivalent [reform.Balance].
 func solveBalanced(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
-	best, err := solveInBestForm(ctx, session, p, o)
+	balance := reform.NewBalance(p, conic.Leeway*cmp.Or(o.Tolerance, conic.DefaultTolerance))
+	last, found, err := solveAndLevel(ctx, session, balance, o)
 	if err != nil {
 		return nil, err
 	}
-	balance := reform.NewBalance(p, conic.Leeway*cmp.Or(o.Tolerance, conic.DefaultTolerance))
-	last, helped := *best, true
-	for round := 0; last.hasLastPoint(o); round++ {
-		if !balance.Level(last.Solution, &last.Report) || !helped || round == mostBalancings {
-			if balance.Hopeless && last.Status.Answered() {
-				best.Status, best.Reason = conic.Unknown, "a cone is violated in any units; the problem may be infeasible without a certificate"
-			}
-			break
+	best, doubt := last, found.Doubt
+	for round := 0; round < mostBalancings && found.Tilted && last.hasLastPoint(o); round++ {
+		if last != best && best.Status.Answered() && found.Violation == 0 {
+			break // the tilts only made it harder
 		}
-		next, err := solveInBestForm(ctx, session, balance.Problem, o.Since(start))
+		last, found, err = solveAndLevel(ctx, session, balance, o.Since(start))
 		if err != nil {
-			break
+			return best, nil
 		}
-		last = *next
-		next.Solution, next.Rows = balance.Restore(next.Solution), nil
-		if next.Ray != nil {
-			next.Ray = next.Solution
+		if best = betterOf(best, last); best == last {
+			doubt = found.Doubt
 		}
-		best = betterOf(best, next)
-		helped = best == next || !best.Status.Answered()
+	}
+	if cutShort := last.Stop == conic.StopLimit || last.Stop == conic.StopCancelled; cutShort && doubt > 0 {
+		best.Stop = last.Stop
+		best.demote(&best.Gap, doubt, "it was stopped while a lopsided cone left the point in doubt")
 	}
 	return best, nil
+}
+
+// solveAndLevel solves the balanced problem, and tilts its cones to suit the point.
+// The solution is one of the source.
+func solveAndLevel(ctx context.Context, session Session, balance *reform.Balance, o Options) (*Result, reform.Finding, error) {
+	result, err := solveInBestForm(ctx, session, balance.Problem, o)
+	if err != nil {
+		return nil, reform.Finding{}, err
+	}
+	restored := balance.Restore(result.Solution)
+	found := balance.Level(result.Solution, &result.Report)
+	if restored != result.Solution {
+		result.Solution, result.Rows = restored, nil
+	}
+	if result.Ray != nil {
+		result.Ray = restored
+	}
+	if found.Violation > 0 {
+		result.demote(&result.PrimalError, found.Violation, "a lopsided cone is violated; the problem may be infeasible without a certificate")
+	}
+	return result, found, nil
+}
+
+// demote raises one of the errors of r to a size that the check could not see, and that is
+// too large for an optimum.
+func (r *Result) demote(measure *float64, size float64, reason string) {
+	*measure = max(*measure, size)
+	if !r.hasPoint() {
+		return
+	}
+	r.Status, r.Reason = conic.Inaccurate, reason
+	if size > conic.InaccurateError {
+		r.Status = conic.Unknown
+	}
 }
 
 // hasLastPoint reports whether the backend ended at a point that it cannot improve.

@@ -75,12 +75,11 @@ func solveNearlyConvex(ctx context.Context, session Session, p *conic.Problem, c
 		opposite.Q = floats.ScaleTo(make([]float64, len(p.Q)), -1, pulled.Q)
 		pulled = &opposite
 	}
-	const mostInaccuracy = 1e-3
 	doubt := fmt.Errorf("%w, which is small but can change the objective by %.2g", conic.ErrNotConvex, loss)
 	result.Gap = max(result.Gap, loss/size)
 	switch {
 	case loss <= size*conic.Leeway*cmp.Or(o.Tolerance, conic.DefaultTolerance):
-	case loss <= size*mostInaccuracy:
+	case loss <= size*conic.InaccurateError:
 		result.Status, result.Reason = conic.Inaccurate, doubt.Error()
 	default:
 		return nil, doubt

@@ -23,12 +23,12 @@ const (
 	// CertificateTolerance is the largest error of a certificate, whatever the
 	// tolerance. It is that of rounding.
 	CertificateTolerance = rounding
+	// InaccurateError is the largest error of an inaccurate point.
+	InaccurateError = 1e-3
 
 	// leastDescent is the share of its terms that a certificate's objective must
 	// reach, so that it is more than their rounding.
 	leastDescent = 10 * rounding
-	// inaccurateError is the largest error of an inaccurate point.
-	inaccurateError = 1e-3
 	// resolution is the least violation of a matrix inequality that is told
 	// from none, in tolerances.
 	resolution = 0.5
@@ -55,6 +55,8 @@ type Report struct {
 	// Relative errors of a point, each row measured against its own size.
 	// The violation of a matrix inequality is an upper bound.
 	PrimalError, DualError, Gap float64
+	// GapScale is what the gap is relative to: the objective, or its floor.
+	GapScale float64
 	// Rows holds b - Ax - Σ Fj(Xj) at a point.
 	Rows []float64
 	// CertificateError is the relative change in the data that makes a ray exact.
@@ -84,7 +86,7 @@ func unknown(reason string) Report {
 	nan := math.NaN()
 	return Report{
 		Status: Unknown, Reason: reason, Objective: nan, DualObjective: nan,
-		PrimalError: nan, DualError: nan, Gap: nan, CertificateError: nan,
+		PrimalError: nan, DualError: nan, Gap: nan, GapScale: nan, CertificateError: nan,
 		DIMACS: [6]float64{nan, nan, nan, nan, nan, nan},
 	}
 }
@@ -200,10 +202,10 @@ func (c *Checker) judgePoint(s *Solution, tolerance float64) Report {
 	r.DualError = dual.pointError(resolution*tolerance, dualLevels)
 	terms := quadratic + primal.costActivity
 	floor := ObjectiveFloor(c.units.Objective*primalLevels.solution*dualLevels.solution, terms)
-	size := max(floor, min(math.Abs(r.Objective), math.Abs(r.DualObjective)))
-	r.Gap = max(math.Abs(gap), math.Abs(complementarity)) / size
+	r.GapScale = max(floor, min(math.Abs(r.Objective), math.Abs(r.DualObjective)))
+	r.Gap = max(math.Abs(gap), math.Abs(complementarity)) / r.GapScale
 	// Far along a face of optima, the objective itself is lost in rounding.
-	if lastBit := 0x1p-53 * terms / size; lastBit > tolerance {
+	if lastBit := 0x1p-53 * terms / r.GapScale; lastBit > tolerance {
 		r.Gap = max(r.Gap, lastBit)
 	}
 	if !p.HasCost() { // zero multipliers prove any feasible point optimal
@@ -216,11 +218,11 @@ func (c *Checker) judgePoint(s *Solution, tolerance float64) Report {
 	r.DIMACS[4], r.DIMACS[5] = gap/objectives, complementarity/objectives
 
 	worst := r.WorstError()
-	if worst <= min(Leeway*tolerance, max(tolerance, inaccurateError)) {
+	if worst <= min(Leeway*tolerance, max(tolerance, InaccurateError)) {
 		r.Status = Optimal
 		return r
 	}
-	if worst <= inaccurateError {
+	if worst <= InaccurateError {
 		r.Status = Inaccurate
 	}
 	r.Reason = fmt.Sprintf("primal error %.1e, dual error %.1e, gap %.1e", r.PrimalError, r.DualError, r.Gap)

@@ -184,7 +184,7 @@ func (s *side) pointError(resolution float64, at levels) float64 {
 	// looks so as written, and no floor lies far above all that is written.
 	largest, highestFloor := s.largestConstant(), math.Inf(1)
 	if largest > 0 {
-		highestFloor = max(largest, s.mostOver(func(float64) float64 { return 1 })) / inaccurateError
+		highestFloor = max(largest, s.mostOver(func(float64) float64 { return 1 })) / InaccurateError
 	}
 	return s.worst(resolution, func(activity, constant, unit float64) float64 {
 		floor := at.floor * unit
@@ -192,7 +192,7 @@ func (s *side) pointError(resolution float64, at levels) float64 {
 		case size > rounding*at.solution*unit:
 			floor = at.ownFloor * unit
 		case size > rounding*largest:
-			floor = min(floor, size/inaccurateError)
+			floor = min(floor, size/InaccurateError)
 		}
 		return max(min(floor, highestFloor), min(activity, max(at.ceiling*unit, at.written)), unavoidable*activity)
 	})

@@ -53,6 +53,17 @@ func TestLopsidedCones(t *testing.T) {
 				return curve.require(p)
 			}, conic.Infeasible, 0)
 		}
+		wantInAnyUnits(t, fmt.Sprint("too small a perspective ", size), func() *conic.Problem {
+			p := newProgram(0, 0, 0)
+			p.equal(terms{1: 1}, 3)
+			p.atMost(terms{0: -1}, -3*math.Log(size))
+			p.atMost(terms{2: 1}, 2.7*size)
+			for j := range 3 {
+				p.row(terms{j: -1}, 0)
+			}
+			p.Cones.Exp = 1
+			return p.done()
+		}, conic.Infeasible, 0)
 		for share, status := range map[float64]conic.Status{0.5: conic.Infeasible, 2: conic.Unbounded} {
 			wantInAnyUnits(t, fmt.Sprint("a ray beside a square ", size, " ", share), func() *conic.Problem {
 				p := newProgram(0, 0, -1)
@@ -70,6 +81,64 @@ func TestLopsidedCones(t *testing.T) {
 			p.Cones.SOC = []int{3}
 			return p.done()
 		}, conic.Optimal, size)
+	}
+}
+
+// The first solve passes the check at a false point, and the limit may end any later one.
+func TestALimitLeavesNoFalseOptimum(t *testing.T) {
+	for limit := 1; limit < 40; limit++ {
+		for _, size := range []float64{1e-12, 1e-9, 1e9, 1e12} {
+			for _, share := range []float64{0.9, 1.1} {
+				p := newProgram(0, 0)
+				p.atMost(terms{1: -1}, -math.Sqrt(size))
+				p.atMost(terms{0: 1}, share*size)
+				r := solve(t, p.square(), backends.Options{MaxIterations: limit})
+				if r.Status == conic.Optimal && r.X[0] < 0.999*size {
+					t.Errorf("%d iterations: %g is optimal where at least %g is needed", limit, r.X[0], size)
+				}
+			}
+		}
+	}
+}
+
+// Beside the exponents, the budget is so small that it looks like noise.
+func TestATinyBudgetOfExponentials(t *testing.T) {
+	for n := 2; n <= 5; n++ {
+		for exponent := -30.0; exponent < -15; exponent += 1.5 {
+			for share, status := range map[float64]conic.Status{0.9: conic.Infeasible, 1.1: conic.Optimal} {
+				wantInAnyUnits(t, fmt.Sprint(share, " of ", n, " times exp ", exponent), func() *conic.Problem {
+					p, exponents, values := newProgram(make([]float64, 2*n)...), terms{}, terms{}
+					for i := range n {
+						exponents[i], values[n+i] = -1, 1
+					}
+					p.atMost(exponents, -float64(n)*exponent)
+					p.atMost(values, share*float64(n)*math.Exp(exponent))
+					for i := range n {
+						p.row(terms{i: -1}, 0)
+						p.row(nil, 1)
+						p.row(terms{n + i: -1}, 0)
+					}
+					p.Cones.Exp = n
+					return p.done()
+				}, status, 0)
+			}
+		}
+	}
+}
+
+// The infimum 0 is not attained, so every point violates the cone or is not yet the best.
+func TestAnExponentialTendsToZero(t *testing.T) {
+	for n := 1; n <= 8; n++ {
+		p := newProgram(slices.Concat(slices.Repeat([]float64{1}, n), make([]float64, n))...)
+		for i := range n {
+			p.row(terms{n + i: -1}, 0)
+			p.row(nil, 1)
+			p.row(terms{i: -1}, 0)
+		}
+		p.Cones.Exp = n
+		if r := solve(t, p.done(), backends.Options{}); r.Status != conic.Optimal || math.Abs(r.Objective) > 1e-8 {
+			t.Errorf("%d terms: got %s %g", n, r.Status, r.Objective)
+		}
 	}
 }
 

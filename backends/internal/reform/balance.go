@@ -26,8 +26,6 @@ const (
 // source, and each point is feasible in both or in neither.
 type Balance struct {
 	Problem *conic.Problem
-	// Hopeless reports that the last point ran off past the tilt of a cone, and plainly violates it.
-	Hopeless bool
 
 	source   *conic.Problem
 	accuracy float64
@@ -79,42 +77,52 @@ func (b *Balance) alikeInSize(i, k int) bool {
 	return len(columns) > 0 && slices.Equal(columns, otherColumns) && slices.EqualFunc(values, others, sameSize)
 }
 
-// Level tilts each lopsided cone that puts a point of b.Problem or its objective in doubt,
-// given the check's report. It reports whether there was any, and then b.Problem is a new one.
-func (b *Balance) Level(s *conic.Solution, report *conic.Report) (changed bool) {
+// Finding is what lopsided cones hide of a point from the check. Its errors are relative,
+// and zero unless they exceed the accuracy.
+type Finding struct {
+	Violation float64 // of a cone, where that cannot be noise
+	Doubt     float64 // in the objective, a row or a cone, which may be noise around a zero
+	Tilted    bool    // whether there is a new problem to solve
+}
+
+// Level looks at a point of b.Problem, given the check's report. If lopsided cones put it or
+// its objective in doubt, it tilts them.
+func (b *Balance) Level(s *conic.Solution, report *conic.Report) (found Finding) {
 	if len(b.cones) == 0 || report.Rows == nil {
-		return false
+		return found
 	}
-	at := &reader{Problem: b.Problem, byRows: &b.byRows, y: s.Y, report: report, accuracy: b.accuracy}
-	if b.Problem != b.source {
-		byRows := b.Problem.A.Transpose()
-		at.byRows = &byRows
-	}
-	priced, objective := b.source.HasCost(), math.Abs(report.Objective)
-	b.Hopeless = false
+	at := b.readerAt(s, report)
+	optimal, priced, objective := report.Status == conic.Optimal, b.source.HasCost(), math.Abs(report.Objective)
+	tilts, overdraft := make([]int, len(b.cones)), at.overdraft()
 	for k := range b.cones {
 		c := &b.cones[k]
 		r := at.read(c)
-		if !(math.Abs(r.tilt) >= leastTilt) {
-			continue
-		}
 		// An objective that is still lost in its doubt after one tilt is taken for zero.
-		if c.bits != 0 && !r.firm && report.Status == conic.Optimal && objective < 10*r.doubt {
+		zero := c.bits != 0 && !r.firm && optimal && objective < 10*r.doubt
+		if !(math.Abs(r.tilt) >= leastTilt) || zero {
 			continue
 		}
-		breached := at.breaches(c, r)
-		if report.Status == conic.Optimal && !breached && !(priced && r.doubt > b.accuracy*objective) {
-			continue
+		if r.firm {
+			found.Violation = max(found.Violation, at.breach(c, r, report.GapScale))
 		}
-		b.Hopeless = b.Hopeless || breached && r.firm && c.bits != 0
-		if math.Abs(float64(c.bits)+r.tilt) <= mostTilt {
-			c.bits, changed = c.bits+int(r.tilt), true
+		doubt := max(at.breach(c, r, objective), overdraft)
+		if priced && r.doubt > b.accuracy*objective {
+			doubt = max(doubt, min(r.doubt/objective, 1))
+		}
+		found.Doubt = max(found.Doubt, doubt)
+		suspect := doubt > 0 || !optimal
+		// A firm cone goes along with the suspects, or it would keep the units of their rows wrong.
+		if (suspect || r.firm) && math.Abs(float64(c.bits)+r.tilt) <= mostTilt {
+			tilts[k], found.Tilted = int(r.tilt), found.Tilted || suspect
 		}
 	}
-	if changed {
+	if found.Tilted {
+		for k, tilt := range tilts {
+			b.cones[k].bits += tilt
+		}
 		b.Problem = b.tilted()
 	}
-	return changed
+	return found
 }
 
 // tilted applies the tilts to the source, so that no rounding builds up.
@@ -168,7 +176,7 @@ func boost(head, partner *float64, factor float64) {
 
 // Restore maps a solution of b.Problem to one of the source.
 func (b *Balance) Restore(s *conic.Solution) *conic.Solution {
-	if len(s.Y) != len(b.source.B) {
+	if b.Problem == b.source || len(s.Y) != len(b.source.B) {
 		return s
 	}
 	restored, y := *s, slices.Clone(s.Y)

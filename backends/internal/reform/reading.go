@@ -8,13 +8,46 @@ import (
 	"github.com/reins/reins/backends/conic"
 )
 
+// plainly is how many times the accuracy a violation must be to count.
+const plainly = 100
+
 // reader looks at the cones of a problem at one point.
 type reader struct {
 	*conic.Problem
 	byRows   *conic.Columns
-	y        []float64
+	x, y     []float64
 	report   *conic.Report
 	accuracy float64
+}
+
+func (b *Balance) readerAt(s *conic.Solution, report *conic.Report) *reader {
+	r := &reader{Problem: b.Problem, byRows: &b.byRows, x: s.X, y: s.Y, report: report, accuracy: b.accuracy}
+	if b.Problem != b.source {
+		byRows := r.A.Transpose()
+		r.byRows = &byRows
+	}
+	return r
+}
+
+func (r *reader) linearRows() int { return r.Cones.Zero + r.Cones.Nonneg }
+
+// overdraft returns the worst plain violation of a linear row that has a constant, relative to
+// the row's own terms. The check may take a budget for noise, if it is that of tiny small sides.
+func (r *reader) overdraft() (worst float64) {
+	for i, slack := range r.report.Rows[:r.linearRows()] {
+		if r.B[i] == 0 || i >= r.Cones.Zero && slack >= 0 {
+			continue
+		}
+		terms := math.Abs(r.B[i])
+		variables, coefs := r.byRows.Column(i)
+		for k, j := range variables {
+			terms += math.Abs(coefs[k] * r.x[j])
+		}
+		if math.Abs(slack) > plainly*r.accuracy*terms {
+			worst = max(worst, math.Abs(slack)/terms)
+		}
+	}
+	return worst
 }
 
 // reading is what a point shows of a cone. Its small side is z, or the lesser of u and v.
@@ -58,18 +91,34 @@ func (r *reader) readExponential(c *tiltable) reading {
 		found.tilt, found.doubt = -exponent/math.Ln2, math.Abs(r.y[c.from]*y*(most-least))
 	}
 	// Where y may tend to 0, noise is enough to violate the cone.
-	if variables, _ := r.byRows.Column(c.partner); len(variables) == 0 {
-		found.small, found.needed, found.firm = z, max(y*math.Exp(x/y), 1/conic.MaxMagnitude), true
+	if r.isAnchored(c.partner) {
+		found.small, found.needed, found.firm = z, min(max(y*math.Exp(x/y), 1/conic.MaxMagnitude), math.MaxFloat64), true
 	}
 	return found
 }
 
-// breaches reports whether the small side falls plainly short, and no variable of it
-// could make that up unnoticed.
-func (r *reader) breaches(c *tiltable, found reading) bool {
+// isAnchored reports whether a row is a constant, or has a variable that is a fair part of the
+// constant in some linear row.
+func (r *reader) isAnchored(row int) bool {
+	const fairPart = 1e-3
+	variables, _ := r.byRows.Column(row)
+	for _, j := range variables {
+		rows, coefs := r.A.Column(int(j))
+		for k, i := range rows {
+			if int(i) < r.linearRows() && r.B[i] != 0 && math.Abs(coefs[k]*r.x[j]) > fairPart*math.Abs(r.B[i]) {
+				return true
+			}
+		}
+	}
+	return len(variables) == 0
+}
+
+// breach returns the share by which the small side falls plainly short. It is zero if a variable
+// could make that up, unnoticed by the other rows and by an objective of the given size.
+func (r *reader) breach(c *tiltable, found reading, objective float64) float64 {
 	shortfall := found.needed - found.small
-	if !(shortfall > 100*r.accuracy*found.needed) {
-		return false
+	if !(shortfall > plainly*r.accuracy*found.needed) {
+		return 0
 	}
 	row := c.from
 	if c.exponential {
@@ -79,24 +128,27 @@ func (r *reader) breaches(c *tiltable, found reading) bool {
 	_, partners := r.byRows.Column(c.partner)
 	for k, j := range variables {
 		inSmallSide := c.exponential || coefs[k]*partners[k]*r.report.Rows[c.partner] < 0
-		if inSmallSide && r.isUnnoticed(c, int(j), -shortfall/coefs[k]) {
-			return false
+		change := -shortfall / coefs[k]
+		if inSmallSide && math.Abs(r.Q[j]*change) <= r.accuracy*objective && r.rowsAllow(c, int(j), change) {
+			return 0
 		}
 	}
-	return true
+	return min(shortfall/found.needed, 1)
 }
 
-// isUnnoticed reports whether a change in variable j is too small for the objective and for
-// the constant of each row outside the cone, or is well within that row's slack.
-func (r *reader) isUnnoticed(c *tiltable, j int, change float64) bool {
+// rowsAllow reports whether a change in variable j is too small for the constant of each row
+// outside the cone, or is well within the variable's share of that row's slack.
+func (r *reader) rowsAllow(c *tiltable, j int, change float64) bool {
 	rows, coefs := r.A.Column(j)
 	for k, row := range rows {
 		i, effect := int(row), -coefs[k]*change
-		inequality := i >= r.Cones.Zero && i < r.Cones.Zero+r.Cones.Nonneg
-		allowed := i >= c.from && i < c.to || inequality && -effect < max(r.report.Rows[i], 0)/2
+		sharers, _ := r.byRows.Column(i)
+		share := max(r.report.Rows[i], 0) / float64(len(sharers))
+		inequality := i >= r.Cones.Zero && i < r.linearRows()
+		allowed := i >= c.from && i < c.to || inequality && -effect < share/2
 		if !allowed && math.Abs(effect) > r.accuracy*math.Abs(r.B[i]) {
 			return false
 		}
 	}
-	return math.Abs(r.Q[j]*change) <= r.accuracy*math.Abs(r.report.Objective)
+	return true
 }
