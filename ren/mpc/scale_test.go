@@ -2,10 +2,14 @@ package mpc
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/reins/reins/backends"
+	"github.com/reins/reins/ren/mpc/internal/relax"
 )
 
 // inUnits returns a pendulum's task with its two states, its input and its cost
@@ -39,6 +43,41 @@ func TestBoundsDoNotDependOnUnits(t *testing.T) {
 					t.Errorf("%s of %s in units %v: %s with bound %v, not %s with %v", method, name, f, got.Status, got.LowerBound/f[3], want.Status, want.LowerBound)
 				}
 			}
+		}
+	}
+}
+
+// moveOrigin adds a number to every state of a task that has no outputs.
+func moveOrigin(task *Task, by float64) {
+	m := task.Model
+	for _, states := range slices.Concat(task.State.Reference, Schedule{task.X0, task.State.Min, task.State.Max}) {
+		floats.AddConst(by, states)
+	}
+	for i := range m.BiasX {
+		m.BiasX[i] -= by * floats.Sum(m.Ax.RawRowView(i))
+	}
+	for i := range m.BiasV {
+		m.BiasV[i] -= by * floats.Sum(m.Av.RawRowView(i))
+	}
+}
+
+// The moment relaxation is written about the tube's centre, where the rounding of
+// large states is no longer small beside its terms.
+func TestMomentBoundCoversTheRoundingOfAFarOrigin(t *testing.T) {
+	for seed := range 60 {
+		d := newDice(seed)
+		task := d.task(activations()[seed%4])
+		task.Model.Wy, task.Model.Ay, task.Model.By, task.Model.BiasY, task.Output = nil, nil, nil, nil, Goal{}
+		task.State = Goal{Weight: d.weight(len(task.X0), 1), Reference: Schedule{d.vector(len(task.X0), 1)}}
+		near := mustPlan(t, task, Options{Method: Local})
+		if near.Status != Feasible {
+			continue
+		}
+		moveOrigin(task, 1e10)
+		p, _ := planWith(t, func(string) bool { return false }, task, 1e-9, 0)
+		answer, err := relax.Moment(p.scope(), nil).Solve(t.Context(), openSession(t), backends.Options{})
+		if err != nil || answer.Bound > near.Cost {
+			t.Errorf("seed %d: the bound %v is above the cost %v of a plan: %v", seed, answer.Bound, near.Cost, err)
 		}
 	}
 }

@@ -20,6 +20,11 @@ type Split struct {
 // multipliers count towards their prices.
 func (b *block) require(name string, rows modeling.Constraint, owners ...int) {
 	b.model.Require(name, rows)
+	b.own(name, owners)
+}
+
+// own notes the loose neurons that the latest rows of a name belong to.
+func (b *block) own(name string, owners []int) {
 	for _, e := range owners {
 		b.owners[name] = append(b.owners[name], &b.prices[e])
 	}

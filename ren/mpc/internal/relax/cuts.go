@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/internal/enclosure"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 	"github.com/reins/reins/ren/qc"
@@ -94,25 +93,22 @@ func (n *neurons) addCuts(cuts []Cut) {
 // curveCut returns the row of a cut on smooth loose neuron e, unless that would be mostly rounding.
 func (n *neurons) curveCut(kind cutKind, e int, at float64) (row quadratic, ok bool) {
 	const leastSpread = 1e-6 // of the slopes of the chords
-	act, form, i := n.Problem.Model.Activation, &n.section.Form, n.section.Form.Loose[e]
+	act, i := n.Problem.Model.Activation, n.section.Form.Loose[e]
 	lo, hi, z := n.section.V.Lo[i], n.section.V.Hi[i], act.Value(at)
-	doubt := enclosure.Affine(form.V.Row(i)).Slop() + ball.FormulaError(1+math.Abs(at)+math.Abs(n.centres[e])+n.lengths[e]) // in a factor
 	if kind == chord {
 		least, greatest := act.Chords(at, lo, hi)
 		first, second := qc.SlopeFactors(least, greatest)
 		f, g := n.factor(first, e, at, z), n.factor(second, e, at, z)
-		row = f.unit().times(g.unit())
-		row.terms[constantTerm] += 2 * doubt * (1/f.length() + 1/g.length())
-		return row, greatest-least > leastSpread
+		return f.unit().times(g.unit()).loosened(), greatest-least > leastSpread
 	}
 	move := n.factor(qc.Factor{V: 1}, e, at, z)
-	remainder := n.factor(qc.Factor{V: -act.Derivative(at), W: 1}, e, at, z).times(linear{neuron: e, c: 1})
+	remainder := n.factor(qc.Factor{V: -act.Derivative(at), W: 1}, e, at, z).times(linear{neuron: e, c: 1, size: 1})
 	if least, greatest := enclosure.Curvatures(act, at, lo, hi); kind == aboveParabola {
 		row = remainder.combine(1, -least, move.times(move))
 	} else {
 		row = remainder.combine(-1, greatest, move.times(move))
 	}
-	row.terms[constantTerm] += doubt * (1 + 2*move.length())
+	row = row.loosened()
 	normalise(row.terms[:])
 	return row, true
 }

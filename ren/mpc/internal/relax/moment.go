@@ -7,6 +7,7 @@ import (
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren/internal/ball"
+	"github.com/reins/reins/ren/internal/enclosure"
 	"github.com/reins/reins/ren/mpc/internal/ocp"
 	"github.com/reins/reins/ren/mpc/internal/reach"
 )
@@ -28,16 +29,15 @@ func Moment(scope Scope, cuts []Cut) *Relaxation {
 		}
 		b := r.newBlock(k, f)
 		r.blocks = append(r.blocks, b)
-		if rank := f.link.Rows; rank > 0 {
-			now, before := b.w.Slice(0, rank), affine(f.link, last.w.Vec)
-			r.model.Require("dynamics", now.Eq(before), b.w.Outer(now).Eq(last.w.Outer(before)))
+		if f.link.Rows > 0 {
+			b.addDynamics(f, last)
 		}
 		b.addIntervals()
 		b.addPenalties()
 		b.addNeurons(byStage[k])
 		r.inputs = append(r.inputs, affine(b.point.Slice(p.NX, p.NS(), 0, b.point.Cols), b.w.Vec))
 		var ok bool
-		f, ok = nextFrame(b.out.Slice(0, p.NX, 0, b.out.Cols), b.section.Out)
+		f, ok = nextFrame(b.out.Slice(0, p.NX, 0, b.out.Cols), b.outDoubts, b.section.Out)
 		if !ok {
 			break
 		}
@@ -56,8 +56,9 @@ type block struct {
 
 	prices []float64 // of each loose neuron: the sum of the multipliers of its rows
 
-	point, out dense.Matrix
-	distances  [][]ocp.Row // the rows of each
+	point, out             dense.Matrix
+	pointDoubts, outDoubts []float64   // how far a real run can be from those, because of rounding
+	distances              [][]ocp.Row // the rows of each
 }
 
 func (r *Relaxation) newBlock(k int, f frame) *block {
@@ -69,12 +70,14 @@ func (r *Relaxation) newBlock(k int, f frame) *block {
 	b.point = dense.New(p.NS(), cols)
 	b.point.Slice(0, p.NX, 0, f.state.Cols).CopyFrom(f.state)
 	for j := range p.NU {
-		b.point.Set(p.NX+j, 0, section.S.Mid(p.NX+j))
-		b.point.Set(p.NX+j, f.state.Cols+j, section.S.Radius(p.NX+j))
+		centre, radius := section.S.Around(p.NX + j)
+		b.point.Set(p.NX+j, 0, centre)
+		b.point.Set(p.NX+j, f.state.Cols+j, radius)
 	}
+	b.pointDoubts = slices.Concat(f.stateDoubts, make([]float64, p.NU))
 	b.out = dense.New(p.NOut, cols)
 	for i := range p.NOut {
-		b.rewrite(b.out.Row(i), form.Out.Row(i))
+		b.outDoubts = append(b.outDoubts, b.rewrite(b.out.Row(i), form.Out.Row(i)))
 	}
 	for _, penalty := range b.stage.Penalties {
 		for _, group := range groups(penalty.Kind, b.stage.Rows[penalty.From:penalty.To]) {
@@ -90,6 +93,19 @@ func (r *Relaxation) newBlock(k int, f frame) *block {
 	return b
 }
 
+// addDynamics equates the moments of ξ with those that the last block leads to.
+func (b *block) addDynamics(f frame, last *block) {
+	now, before := b.w.Slice(0, f.link.Rows), affine(f.link, last.w.Vec)
+	b.equate("dynamics", now.Sub(before), f.linkDoubts)
+	var doubts []float64
+	for i, first := range f.linkDoubts {
+		for _, second := range f.linkDoubts[i:] {
+			doubts = append(doubts, first+second+first*second)
+		}
+	}
+	b.equate("dynamics", b.w.Outer(now).Sub(last.w.Outer(before)).Triangle(), doubts)
+}
+
 // everyNeuron returns the numbers of the loose neurons.
 func (b *block) everyNeuron() []int {
 	all := make([]int, len(b.prices))
@@ -100,17 +116,24 @@ func (b *block) everyNeuron() []int {
 }
 
 // rewrite sets dst to a row of the section's form in the block's coordinates.
-func (b *block) rewrite(dst, row []float64) {
+// It returns how far the real signal can be from that.
+func (b *block) rewrite(dst []float64, row enclosure.Affine) (doubt float64) {
 	constant, byPoint, byError := b.section.Form.Split(row)
 	dense.MulVec(dense.Trans, 1, b.point, byPoint, 0, dst)
 	dst[0] += constant
 	copy(dst[len(dst)-len(byError):], byError)
+	magnitude := math.Abs(constant)
+	for j, c := range byPoint {
+		doubt += math.Abs(c) * b.pointDoubts[j]
+		magnitude += math.Abs(c) * ball.Spread(b.point.Row(j))
+	}
+	return row.Slop() + doubt + ball.SumError(len(byPoint), magnitude)
 }
 
-func (b *block) signal(row *ocp.Row) []float64 {
-	dst := make([]float64, b.point.Cols)
-	b.rewrite(dst, b.section.Form.Signal(nil, row.S, row.Out))
-	return dst
+// signal is rewrite for a row of the stage.
+func (b *block) signal(row *ocp.Row) (signal []float64, doubt float64) {
+	signal = make([]float64, b.point.Cols)
+	return signal, b.rewrite(signal, b.section.Form.Signal(nil, row.S, row.Out))
 }
 
 func (b *block) expression(rows ...[]float64) modeling.Vec {
@@ -125,12 +148,12 @@ func normalise(row []float64) float64 {
 	return length
 }
 
-// interval returns the part of [lo, hi] that a signal can reach in the unit box, as
+// interval returns the part of [lo, hi] ± doubt that a signal can reach in the unit box, as
 // |t - mid| ≤ radius for t the signal without its constant. A negative radius
 // means that there is none. It reports false if the unit box implies the interval.
-func interval(signal []float64, lo, hi float64) (mid, radius float64, binds bool) {
+func interval(signal []float64, doubt, lo, hi float64) (mid, radius float64, binds bool) {
 	spread, constant := ball.Spread(signal[1:]), ball.Of(-signal[0])
-	lo, hi = max(constant.Add(lo).Lower(), -spread), min(constant.Add(hi).Upper(), spread)
+	lo, hi = max(constant.Add(lo).Add(-doubt).Lower(), -spread), min(constant.Add(hi).Add(doubt).Upper(), spread)
 	return (lo + hi) / 2, (hi - lo) / 2, hi-lo < 2*spread*(1-1e-6)
 }
 
@@ -138,19 +161,20 @@ func interval(signal []float64, lo, hi float64) (mid, radius float64, binds bool
 func (b *block) addIntervals() {
 	var rows [][]float64
 	var limits []float64
-	add := func(signal []float64, lo, hi float64) {
-		if mid, radius, binds := interval(signal, lo, hi); binds {
+	add := func(signal []float64, doubt, lo, hi float64) {
+		if mid, radius, binds := interval(signal, doubt, lo, hi); binds {
 			row := append([]float64{-mid}, signal[1:]...)
 			radius /= normalise(row)
 			rows, limits = append(rows, row), append(limits, radius*math.Abs(radius))
 		}
 	}
 	for i := range b.Problem.NX {
-		add(b.point.Row(i), b.section.S.Lo[i], b.section.S.Hi[i])
+		add(b.point.Row(i), b.pointDoubts[i], b.section.S.Lo[i], b.section.S.Hi[i])
 	}
 	for _, row := range b.stage.Rows {
 		if row.Kind == ocp.Hard {
-			add(b.signal(&row), row.Lo, row.Hi)
+			signal, doubt := b.signal(&row)
+			add(signal, doubt, row.Lo, row.Hi)
 		}
 	}
 	if len(rows) > 0 {
@@ -162,19 +186,23 @@ func (b *block) addIntervals() {
 func (b *block) addPenalties() {
 	product := func(x, y modeling.Scalar) modeling.Scalar { return b.w.Times(x.Vec(), y.Vec()).At(0) }
 	for _, row := range b.stage.Rows {
-		if row.Kind == ocp.Linear {
-			b.objective = append(b.objective, b.expression(b.signal(&row)).At(0))
+		if row.Kind != ocp.Linear && !row.Quadratic() {
+			continue
 		}
+		signal, doubt := b.signal(&row)
+		signal[0] -= row.Lo
+		cost := b.expression(signal).At(0)
 		if row.Quadratic() {
-			difference := b.expression(b.signal(&row)).At(0).Shift(-row.Lo)
-			b.objective = append(b.objective, product(difference, difference).Scale(0.5))
+			cost, doubt = product(cost, cost).Scale(0.5), doubt*ball.Spread(signal)
 		}
+		b.objective = append(b.objective, cost.Shift(-doubt))
 	}
 	for n, group := range b.distances {
 		farthest := b.farthest(b.section, group)
 		distance := b.w.At(b.point.Cols - 1 + n).Shift(1).Scale(farthest / 2)
 		for _, row := range group {
-			above, below := gaps(&row, b.expression(b.signal(&row)).At(0), distance)
+			signal, doubt := b.signal(&row)
+			above, below := gaps(&row, b.expression(signal).At(0), distance.Shift(doubt+ball.FormulaError(signal[0])))
 			above, below = above.Scale(1/farthest), below.Scale(1/farthest)
 			b.model.Require("cost", above.Nonneg(), below.Nonneg(), product(above, below).Nonneg())
 		}

@@ -1,10 +1,12 @@
 package relax
 
 import (
+	"math"
 	"slices"
 
 	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/modeling"
+	"github.com/reins/reins/ren/internal/ball"
 	"github.com/reins/reins/ren/qc"
 )
 
@@ -16,6 +18,7 @@ type neurons struct {
 	*block
 	step             int
 	centres, lengths []float64
+	spreads, doubts  []float64 // of t, and of v
 	t, e, tt, te, ee modeling.Vec
 
 	// factors are affine functions that no contender makes negative: the p of every loose
@@ -41,12 +44,13 @@ func (b *block) addNeurons(cuts []Cut) {
 	var confined []int
 	for e, i := range form.Loose {
 		signal := signals.Row(e)
-		b.rewrite(signal, form.V.Row(i))
-		mid, radius, binds := interval(signal, b.section.V.Lo[i], b.section.V.Hi[i])
+		doubt := b.rewrite(signal, form.V.Row(i))
+		mid, radius, binds := interval(signal, doubt, b.section.V.Lo[i], b.section.V.Hi[i])
 		n.centres[e], signal[0] = signal[0], 0
 		n.lengths[e] = normalise(signal)
+		n.spreads, n.doubts = append(n.spreads, ball.Spread(signal)), append(n.doubts, doubt)
 		if binds {
-			aboveLo, belowHi := linear{e, n.lengths[e], 0, radius - mid}, linear{e, -n.lengths[e], 0, radius + mid}
+			aboveLo, belowHi := linear{neuron: e, t: n.lengths[e], c: radius - mid}, linear{neuron: e, t: -n.lengths[e], c: radius + mid}
 			intervals = append(intervals, aboveLo.unit().times(belowHi.unit()))
 			confined = append(confined, e)
 		}
@@ -67,10 +71,14 @@ func (n *neurons) kinked() bool { return n.Problem.Model.Activation.PiecewiseLin
 // factor returns a factor of loose neuron e, relative to the point (v, z) of its graph.
 func (n *neurons) factor(f qc.Factor, e int, v, z float64) linear {
 	strip := n.section.Form.Strips[n.section.Form.Loose[e]]
-	return linear{
+	l := linear{
 		neuron: e, t: (f.V + f.W*strip.Slope) * n.lengths[e], e: f.W * strip.Radius,
 		c: f.V*(n.centres[e]-v) + f.W*(strip.Slope*n.centres[e]+strip.Centre-z),
 	}
+	l.size = math.Abs(l.t)*n.spreads[e] + math.Abs(l.e) + math.Abs(l.c)
+	rounding := ball.FormulaError(math.Abs(v) + math.Abs(z) + math.Abs(n.centres[e]) + math.Abs(strip.Centre) + n.lengths[e]*n.spreads[e])
+	l.doubt = (math.Abs(f.V) + math.Abs(f.W)) * (n.doubts[e] + rounding)
+	return l
 }
 
 // moments returns the lifted values of the quadratics.
@@ -93,12 +101,12 @@ func (n *neurons) moments(rows []quadratic) modeling.Vec {
 // terms returns what the coefficients of a quadratic multiply, but for the constant.
 func (n *neurons) terms() []modeling.Vec { return []modeling.Vec{n.tt, n.te, n.ee, n.t, n.e} }
 
-// values returns the factors themselves, one for each neuron in order.
+// values returns the factors themselves, raised by their doubts, one for each neuron in order.
 func (n *neurons) values(factors []linear) modeling.Vec {
 	var byT, byE, constants []float64
 	for _, f := range factors {
 		f = f.unit()
-		byT, byE, constants = append(byT, f.t), append(byE, f.e), append(constants, f.c)
+		byT, byE, constants = append(byT, f.t), append(byE, f.e), append(constants, f.c+f.doubt)
 	}
 	return modeling.Sum(n.t.MulElem(byT), n.e.MulElem(byE), modeling.ConstVec(constants))
 }
@@ -108,9 +116,11 @@ func (n *neurons) addKinks() {
 	first, second, _ := qc.Complements(n.Problem.Model.Activation)
 	var p, q []linear
 	var products []quadratic
+	var doubts []float64
 	for e := range n.centres {
 		p, q = append(p, n.factor(first, e, 0, 0)), append(q, n.factor(second, e, 0, 0))
 		products = append(products, p[e].unit().times(q[e].unit()))
+		doubts = append(doubts, products[e].doubt)
 	}
 	n.factors = modeling.Stack(n.values(p), n.values(q))
 	for side := range 2 {
@@ -120,7 +130,8 @@ func (n *neurons) addKinks() {
 	}
 	all := n.everyNeuron()
 	n.require("relu", n.factors.Nonneg(), slices.Concat(all, all)...)
-	n.require("relu", n.moments(products).Zero(), all...)
+	n.equate("complements", n.moments(products), doubts)
+	n.own("complements", all)
 }
 
 // addFaces adds the factors of the faces. Their products with p and q tie each
@@ -129,7 +140,7 @@ func (n *neurons) addFaces() {
 	box := n.section.S
 	for j := range box.Lo {
 		signal := n.point.Row(j)
-		mid, radius, _ := interval(signal, box.Lo[j], box.Hi[j])
+		mid, radius, _ := interval(signal, n.pointDoubts[j], box.Lo[j], box.Hi[j])
 		if !(radius > 0) {
 			continue
 		}

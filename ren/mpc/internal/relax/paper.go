@@ -16,6 +16,7 @@ import (
 // an LP if the cost is a norm, and is exact for a linear model.
 func Strips(scope Scope) *Relaxation {
 	r := newRelaxation("linear", scope)
+	r.sizes.slop = relativeSlop(scope.Tube)
 	r.chain(scope.Tube.Steps, func(section *reach.Section) (s, out modeling.Vec) {
 		form := &section.Form
 		s = r.vector("xu", section.S)

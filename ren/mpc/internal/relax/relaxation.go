@@ -7,6 +7,7 @@ package relax
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -43,6 +44,7 @@ type Relaxation struct {
 	blocks    []*block              // of a moment relaxation
 	neurons   []*neurons            // of those blocks that have loose ones
 	owners    map[string][]*float64 // the price that each row of a named constraint counts towards
+	doubts    map[string][]float64  // how far a contender can be from each row of a named equation
 
 	began    time.Time // if it has not been compiled yet
 	building time.Duration
@@ -53,10 +55,9 @@ type Relaxation struct {
 func newRelaxation(name string, s Scope) *Relaxation {
 	r := &Relaxation{
 		Scope: s, budget: s.Tube.Budget(s.Ceiling),
-		model: modeling.New(), owners: map[string][]*float64{}, began: time.Now(),
+		model: modeling.New(), owners: map[string][]*float64{}, doubts: map[string][]float64{}, began: time.Now(),
 	}
 	r.model.Name, r.sizes.team = name, s.Tube.Team
-	r.sizes.slop = relativeSlop(s.Tube)
 	return r
 }
 
@@ -73,6 +74,25 @@ func relativeSlop(tube *reach.Tube) (share float64) {
 		}
 	}
 	return share
+}
+
+// equate requires rows to be zero, which a contender's are only to within their doubts.
+func (r *Relaxation) equate(name string, rows modeling.Vec, doubts []float64) {
+	r.model.Require(name, rows.Zero())
+	r.doubts[name] = append(r.doubts[name], doubts...)
+}
+
+// doubtLoss returns what the doubts of the equations take from a bound, at the last multipliers.
+func (r *Relaxation) doubtLoss() (loss float64) {
+	for _, name := range slices.Sorted(maps.Keys(r.doubts)) {
+		for i, multiplier := range r.solution.Dual(name) {
+			loss += math.Abs(multiplier) * r.doubts[name][i]
+		}
+	}
+	if math.IsNaN(loss) { // there are no multipliers
+		return math.Inf(1)
+	}
+	return ball.Up(loss)
 }
 
 // vector declares free variables that a contender keeps in the box.
@@ -172,10 +192,11 @@ func (r *Relaxation) Solve(ctx context.Context, session backends.Session, o back
 		return Answer{}, err
 	}
 	result := r.solution.Result
-	bound := ball.Of(unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)).Add(r.Tube.FloorFrom(r.Steps()))
+	loss := r.doubtLoss()
+	bound := ball.Of(unit * r.sizes.bound(scaled.Problem, 1, result.X, result.Y)).Add(-unit * loss).Add(r.Tube.FloorFrom(r.Steps()))
 	answer := Answer{Result: result, Building: r.building, Rows: len(compiled.Problem.B), Bound: bound.Lower()}
 	result.Objective *= unit
-	if result.Status != conic.Optimal && r.sizes.bound(compiled.Problem, 0, nil, result.Y) > 0 {
+	if result.Status != conic.Optimal && r.sizes.bound(compiled.Problem, 0, nil, result.Y) > loss {
 		answer.Bound = math.Inf(1)
 	}
 	for _, u := range r.inputs {
