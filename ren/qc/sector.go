@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/reins/reins/ren"
+	"github.com/reins/reins/ren/internal/ball"
 )
 
 // Factor is the linear function V·v + W·w of a neuron's argument and value.
@@ -52,20 +53,36 @@ func Sectors(act ren.Activation, n int) []Sector {
 }
 
 // Holds reports whether σ is between the lines for every v, to within 1e-9.
-func (s Sector) Holds(act ren.Activation) bool {
-	between := func(below, above Line, lo, hi float64) bool {
-		const tolerance = 1e-9
+func (s Sector) Holds(act ren.Activation) bool { return s.miss(act) <= 1e-9 }
+
+// Least returns a number that the sector's product is not below, for |v| up to the given
+// size. It is 0 if the sector holds exactly.
+func (s Sector) Least(act ren.Activation, size float64) float64 {
+	miss := s.miss(act)
+	if miss == 0 {
+		return 0
+	}
+	width := math.Abs(s.A.Offset - s.B.Offset)
+	if s.A.Slope != s.B.Slope {
+		width += size * math.Abs(s.A.Slope-s.B.Slope)
+	}
+	return -ball.Up(miss * (width + miss))
+}
+
+// miss returns how far the graph of σ leaves the sector.
+func (s Sector) miss(act ren.Activation) float64 {
+	outside := func(below, above Line, lo, hi float64) float64 {
 		least, _ := act.Offsets(below.Slope, lo, hi)
 		_, greatest := act.Offsets(above.Slope, lo, hi)
-		return least >= below.Offset-tolerance && greatest <= above.Offset+tolerance
+		return max(below.Offset-least, greatest-above.Offset, 0)
 	}
 	a, b, inf := s.A, s.B, math.Inf(1)
 	if a.Slope == b.Slope {
-		return between(a, b, -inf, inf) || between(b, a, -inf, inf)
+		return min(outside(a, b, -inf, inf), outside(b, a, -inf, inf))
 	}
 	if a.Slope > b.Slope {
 		a, b = b, a
 	}
 	crossing := (a.Offset - b.Offset) / (b.Slope - a.Slope)
-	return between(b, a, -inf, crossing) && between(a, b, crossing, inf)
+	return max(outside(b, a, -inf, crossing), outside(a, b, crossing, inf))
 }

@@ -28,3 +28,13 @@ func TestSectors(t *testing.T) {
 		t.Error("the band |w| ≤ 1 holds tanh and not ReLU")
 	}
 }
+
+func TestASectorThatNearlyHoldsIsChargedItsMiss(t *testing.T) {
+	relu, lifted := scalars[0], Sector{Line{0, -5e-10}, Line{1, -5e-10}}
+	const v = -100
+	product := (relu.Value(v) - lifted.A.At(v)) * (lifted.B.At(v) - relu.Value(v))
+	other := (relu.Value(-v) - lifted.A.At(-v)) * (lifted.B.At(-v) - relu.Value(-v))
+	if least := lifted.Least(relu, -v); !lifted.Holds(relu) || least >= 0 || least > min(product, other) {
+		t.Errorf("the product is at least %g, yet reaches %g", least, min(product, other))
+	}
+}

@@ -63,7 +63,7 @@ func (c chain) cornerBound(ctx context.Context) (float64, error) {
 			in := around(parts.In, 1, 1).Mul(v)
 			return host.Mul(around(base, ofMid, ofRad), v).Add(around(out, ofMid, ofRad).Mul(in))
 		}
-		rounding := 0x1p-52 * float64(2*l.w.Rows+4)
+		rounding := 2 * ball.SumError(2*l.w.Rows+2, 1)
 		size, drift = apply(1, 1, size), apply(1+rounding, 1, drift).Add(apply(rounding, 1, size))
 	}
 	const shared = 4 // switches that are set before the work is divided
@@ -147,9 +147,10 @@ func (s *cornerSearch) branch(k, i int, sum *dense.Matrix, preset int) {
 // visit raises s.largest to the norm of j, if need be.
 func (s *cornerSearch) visit(j dense.Matrix) {
 	// A Cholesky factorisation that succeeds in floating point is exact for a
-	// matrix within n²·2⁻⁵³ or so, and the Gram matrix is as accurate.
-	n := float64(j.Rows + j.Cols + 2)
-	square := s.largest * s.largest * (1 - n*n*0x1p-50)
+	// matrix within n sums of n terms, and the Gram matrix is as accurate.
+	n := j.Rows + j.Cols + 2
+	doubt := ball.SumError(n, float64(8*n))
+	square := s.largest * s.largest * (1 - doubt)
 	if mass := norm(j.Data); mass*mass < square {
 		return
 	}
@@ -158,6 +159,6 @@ func (s *cornerSearch) visit(j dense.Matrix) {
 		s.gram.Set(i, i, s.gram.At(i, i)+square)
 	}
 	if !dense.Cholesky(s.gram) {
-		s.largest = max(s.largest, negligible, ball.From(j.Dense()).Norm()*(1+n*n*0x1p-48))
+		s.largest = max(s.largest, negligible, ball.From(j.Dense()).Norm()*(1+4*doubt))
 	}
 }

@@ -158,7 +158,7 @@ func (c chain) proveWith(t multipliers, bound float64) error {
 		} else {
 			// The output is a layer with slopes in [0, 2], multipliers 1/L² and nothing
 			// after it: its worst case is w = y, which leaves |y|²/L².
-			weight := max(1/bound/bound*(1+0x1p-50), 0x1p-1000) // rounded up
+			weight := max(ball.Exact(1).Div(ball.Exact(bound)).Div(ball.Exact(bound)).Upper(), 0x1p-1000)
 			l.slopes, after.m = uniformSlopes(l.w.Rows, 0, 2), dense.New(l.w.Rows, l.w.Rows)
 			weights = slices.Repeat([]float64{weight}, l.w.Rows)
 		}

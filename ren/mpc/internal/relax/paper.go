@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/reins/reins/internal/dense"
 	"github.com/reins/reins/modeling"
 	"github.com/reins/reins/ren"
 	"github.com/reins/reins/ren/internal/ball"
@@ -61,9 +62,10 @@ func Semidefinite(scope Scope, sectors []qc.Sector, samples []*ocp.Trajectory) *
 			r.model.Require("relu", a.Nonneg(), b.Nonneg(), w.Times(a, b).Zero())
 			r.limitNeurons(z, section.V)
 		}
+		size := max(dense.MaxNorm(section.V.Lo), dense.MaxNorm(section.V.Hi))
 		for _, sector := range sectors {
 			line := func(l qc.Line) modeling.Vec { return v.Scale(l.Slope).Shift(l.Offset) }
-			r.model.Require("sector", w.Times(z.Sub(line(sector.A)), line(sector.B).Sub(z)).Nonneg())
+			r.model.Require("sector", w.Times(z.Sub(line(sector.A)), line(sector.B).Sub(z)).AtLeast(sector.Least(act, size)))
 		}
 		below, above := qc.SlopeFactors(act.Slopes(math.Inf(-1), math.Inf(1)))
 		for _, sample := range samples {
