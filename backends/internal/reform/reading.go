@@ -31,6 +31,16 @@ func (b *Balance) readerAt(s *conic.Solution, report *conic.Report) *reader {
 
 func (r *reader) linearRows() int { return r.Cones.Zero + r.Cones.Nonneg }
 
+// terms returns the sum of the sizes of a row's constant and scalar terms.
+func (r *reader) terms(row int) float64 {
+	sum := math.Abs(r.B[row])
+	variables, coefs := r.byRows.Column(row)
+	for k, j := range variables {
+		sum += math.Abs(coefs[k] * r.x[j])
+	}
+	return sum
+}
+
 // overdraft returns the worst plain violation of a linear row that has a constant, relative to
 // the row's own terms. The check may take a budget for noise, if it is that of tiny small sides.
 func (r *reader) overdraft() (worst float64) {
@@ -38,12 +48,7 @@ func (r *reader) overdraft() (worst float64) {
 		if r.B[i] == 0 || i >= r.Cones.Zero && slack >= 0 {
 			continue
 		}
-		terms := math.Abs(r.B[i])
-		variables, coefs := r.byRows.Column(i)
-		for k, j := range variables {
-			terms += math.Abs(coefs[k] * r.x[j])
-		}
-		if math.Abs(slack) > plainly*r.accuracy*terms {
+		if terms := r.terms(i); math.Abs(slack) > plainly*r.accuracy*terms {
 			worst = max(worst, math.Abs(slack)/terms)
 		}
 	}
@@ -69,11 +74,14 @@ func (r *reader) read(c *tiltable) reading {
 	rows := r.report.Rows
 	head, partner, w, constant := rows[c.from], rows[c.partner], lengthOfW(rows), lengthOfW(r.B)
 	large, small := head+math.Abs(partner), head-math.Abs(partner)
-	needed := w * w / large
+	needed, firm := w*w/large, constant > 0 && w > constant/2
+	for i := c.from + 1; i < c.to && !firm; i++ {
+		firm = i != c.partner && r.isAnchored(i)
+	}
 	return reading{
 		tilt:  math.Copysign(math.Log2(large/max(math.Abs(small), needed, lastBits*large))/2, -partner),
 		doubt: math.Abs(r.y[c.from]) * (math.Abs(small-needed) + lastBits*large),
-		small: small, needed: needed, firm: constant > 0 && w > constant/2,
+		small: small, needed: needed, firm: firm,
 	}
 }
 
@@ -91,26 +99,31 @@ func (r *reader) readExponential(c *tiltable) reading {
 		found.tilt, found.doubt = -exponent/math.Ln2, math.Abs(r.y[c.from]*y*(most-least))
 	}
 	// Where y may tend to 0, noise is enough to violate the cone.
-	if r.isAnchored(c.partner) {
+	if variables, _ := r.byRows.Column(c.partner); len(variables) == 0 || r.isAnchored(c.partner) {
 		found.small, found.needed, found.firm = z, min(max(y*math.Exp(x/y), 1/conic.MaxMagnitude), math.MaxFloat64), true
 	}
 	return found
 }
 
-// isAnchored reports whether a row is a constant, or has a variable that is a fair part of the
-// constant in some linear row.
+// isAnchored reports whether the value of a row cannot be noise, since it comes from a variable
+// that helps to meet a demand: the constant of a linear row that zero would not meet.
 func (r *reader) isAnchored(row int) bool {
 	const fairPart = 1e-3
-	variables, _ := r.byRows.Column(row)
-	for _, j := range variables {
+	value, terms := math.Abs(r.report.Rows[row]), r.terms(row)
+	variables, weights := r.byRows.Column(row)
+	for v, j := range variables {
+		if !(value > terms/2 && math.Abs(weights[v]*r.x[j]) > fairPart*terms) {
+			continue
+		}
 		rows, coefs := r.A.Column(int(j))
 		for k, i := range rows {
-			if int(i) < r.linearRows() && r.B[i] != 0 && math.Abs(coefs[k]*r.x[j]) > fairPart*math.Abs(r.B[i]) {
+			demand := int(i) < r.Cones.Zero && r.B[i] != 0 || int(i) < r.linearRows() && r.B[i] < 0
+			if demand && math.Abs(coefs[k]*r.x[j]) > fairPart*math.Abs(r.B[i]) {
 				return true
 			}
 		}
 	}
-	return len(variables) == 0
+	return false
 }
 
 // breach returns the share by which the small side falls plainly short. It is zero if a variable
