@@ -9,6 +9,7 @@ import (
 // Limits of the fit. Sizes are in bits, as logarithms to base 2.
 const (
 	leastSteps, mostSteps = 4, 60 // of conjugate gradients, in one round
+	driftSteps            = 240   // in the first round, after a start that drifted
 	fitRounds             = 3     // of reweighting
 	widestUnit            = 300   // so that products of three units stay finite
 )
@@ -142,8 +143,12 @@ func (f *unitFit) run(count int) {
 	f.even = f.evenAsWritten()
 	work := dense.New(4, count)
 	if asWritten := f.chooseStart(); !asWritten {
+		steps := f.steps
+		if f.drifted() {
+			steps = driftSteps
+		}
 		f.linearize(work.Row(0), work.Row(1), true)
-		f.descend(work)
+		f.descend(work, steps)
 	}
 	rounds := fitRounds
 	if f.even {
@@ -151,10 +156,29 @@ func (f *unitFit) run(count int) {
 	}
 	for round := 0; round < rounds && !f.on.Stopped(); round++ {
 		changed := f.linearize(work.Row(0), work.Row(1), false)
-		if !changed || !f.descend(work) {
+		if !changed || !f.descend(work, f.steps) {
 			return
 		}
 	}
+}
+
+// drifted reports whether the factors leave many constants and prices far from 1. A start
+// does so in a deep network, where it errs the same way at each stage. Each step of the fit
+// mends only one stage more.
+func (f *unitFit) drifted() bool {
+	const far, many = 20, 0.25
+	strays, all := 0.0, 0.0
+	for k := range f.data {
+		d := &f.data[k]
+		bound := len(f.dataOf(d.a)) <= 2 // which may stand for zero or infinity
+		if d.role != coefficient && !bound {
+			all++
+			if math.Abs(float64(d.bits)+d.shift(f.factors)) > far {
+				strays++
+			}
+		}
+	}
+	return strays > many*all
 }
 
 // linearize weighs the data, and sets the residual of the normal equations and
@@ -197,11 +221,11 @@ func (f *unitFit) linearize(residual, inverse []float64, plain bool) (changed bo
 
 // descend takes steps of preconditioned conjugate gradients on the weighted
 // squares of the misfits. It reports whether a factor moved by a bit or more.
-func (f *unitFit) descend(work dense.Matrix) (moved bool) {
+func (f *unitFit) descend(work dense.Matrix, steps int) (moved bool) {
 	residual, inverse, direction, image := work.Row(0), work.Row(1), work.Row(2), work.Row(3)
-	settled := 8 / float64(f.steps*f.steps) // a change this small is not worth a step
+	settled := 8 / float64(steps*steps) // a change this small is not worth a step
 	travelled, last := 0.0, math.Inf(1)
-	for range f.steps {
+	for range steps {
 		energy := 0.0
 		for i, r := range residual {
 			image[i] = r * inverse[i]

@@ -209,3 +209,33 @@ func TestDrawnChains(t *testing.T) {
 		}, conic.Optimal, sense*x[links])
 	}
 }
+
+// The prices of a layered network with gains: each node's is at most the cheapest way to supply it.
+func TestDeepNetworksWithGains(t *testing.T) {
+	const width = 3
+	for seed := range uint64(12) {
+		r, depth := rand.New(rand.NewPCG(seed, 5)), 25+5*int(seed)
+		prices := slices.Concat(make([]float64, width), slices.Repeat([]float64{math.Inf(1)}, width*depth))
+		var arcs []terms
+		var costs []float64
+		for to := width; to < len(prices); to++ {
+			for k := range width {
+				from, gain, cost := (to/width-1)*width+k, math.Pow(10, 3*r.Float64()-1.5), 0.1+r.Float64()
+				arcs, costs = append(arcs, terms{to: gain, from: -1}), append(costs, cost)
+				prices[to] = min(prices[to], (prices[from]+cost)/gain)
+			}
+		}
+		last := len(prices) - 1
+		wantInAnyUnits(t, fmt.Sprint("network ", seed), func() *conic.Problem {
+			p := newProgram(make([]float64, len(prices))...)
+			p.Q[last] = -1
+			for source := range width {
+				p.equal(terms{source: 1}, 0)
+			}
+			for k, arc := range arcs {
+				p.atMost(arc, costs[k])
+			}
+			return p.done()
+		}, conic.Optimal, -prices[last])
+	}
+}
