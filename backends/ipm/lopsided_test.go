@@ -20,6 +20,18 @@ func (p *program) square() *conic.Problem {
 	return p.done()
 }
 
+// boundedNorm requires the same, by a bound on a new variable that stands for a norm.
+func (p *program) boundedNorm() *conic.Problem {
+	norm := len(p.Q)
+	p.Q = append(p.Q, 0)
+	p.atMost(terms{norm: 1, 0: -1}, 1)
+	p.row(terms{norm: -1}, 0)
+	p.row(terms{0: -1}, -1)
+	p.row(terms{1: -2}, 0)
+	p.Cones.SOC = []int{3}
+	return p.done()
+}
+
 // exponential requires x[0] ≥ exp(x[1]).
 func (p *program) exponential() *conic.Problem {
 	p.row(terms{1: -1}, 0)
@@ -35,7 +47,11 @@ func TestLopsidedCones(t *testing.T) {
 		for name, curve := range map[string]struct {
 			require  func(*program) *conic.Problem
 			argument float64 // at which it has that size
-		}{"square": {(*program).square, math.Sqrt(size)}, "exponential": {(*program).exponential, math.Log(size)}} {
+		}{
+			"square":      {(*program).square, math.Sqrt(size)},
+			"norm":        {(*program).boundedNorm, math.Sqrt(size)},
+			"exponential": {(*program).exponential, math.Log(size)},
+		} {
 			wantInAnyUnits(t, fmt.Sprint("least ", name, " ", size), func() *conic.Problem {
 				p := newProgram(1, 0)
 				p.atMost(terms{1: -1}, -curve.argument)
@@ -144,14 +160,19 @@ func TestAnExponentialTendsToZero(t *testing.T) {
 
 // Where rounding lets them, the multipliers of a balanced problem pass the check of the given one.
 func TestBalancedMultipliersAreRestored(t *testing.T) {
-	for name, require := range map[string]func(*program) *conic.Problem{"square": (*program).square, "exponential": (*program).exponential} {
+	for name, require := range map[string]func(*program) *conic.Problem{
+		"square": (*program).square, "norm": (*program).boundedNorm, "exponential": (*program).exponential,
+	} {
 		p := newProgram(1, 0)
-		p.atMost(terms{1: -1}, map[string]float64{"square": -3e4, "exponential": 33}[name])
+		p.atMost(terms{1: -1}, map[string]float64{"square": -3e4, "norm": -3e4, "exponential": 33}[name])
 		r := solve(t, require(p), backends.Options{})
 		slopes := slices.Clone(p.Q)
 		p.A.AddMulTrans(slopes, r.Y)
 		if r.Status != conic.Optimal || math.Abs(slopes[0]) > 1e-5 || math.Abs(slopes[1]) > 1e-5*r.Y[0] {
 			t.Errorf("%s: %s, and the multipliers leave the slopes %v", name, r.Status, slopes)
+		}
+		if name == "norm" && (math.Abs(r.X[2]/r.X[0]-1) > 1e-6 || math.Abs(slopes[2]) > 1e-9*r.Y[1]) {
+			t.Errorf("the norm is %g with slope %g at a square of %g", r.X[2], slopes[2], r.X[0])
 		}
 	}
 }

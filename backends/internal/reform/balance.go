@@ -22,12 +22,14 @@ const (
 	mostTilt  = 200 // so that the numbers stay in the range of a problem
 )
 
-// Balance is a problem with its cones tilted to suit a point. It has the variables of its
-// source, and each point is feasible in both or in neither.
+// Balance is a problem with its cones tilted to suit a point. It is equivalent to the given
+// problem, and has its variables.
 type Balance struct {
 	Problem *conic.Problem
 
-	source   *conic.Problem
+	given    *conic.Problem
+	source   *conic.Problem // of the tilts: the given problem, with any proxies bypassed
+	proxies  []proxy
 	accuracy float64
 	byRows   conic.Columns // the source's A
 	cones    []tiltable
@@ -43,7 +45,7 @@ type tiltable struct {
 
 // NewBalance returns the valid problem p with no tilts yet. Its points should have the given relative accuracy.
 func NewBalance(p *conic.Problem, accuracy float64) *Balance {
-	b := &Balance{Problem: p, source: p, accuracy: accuracy}
+	b := &Balance{Problem: p, given: p, source: p, accuracy: accuracy}
 	if len(p.Cones.SOC)+p.Cones.Exp == 0 || len(p.A.Value) == 0 {
 		return b
 	}
@@ -54,6 +56,7 @@ func NewBalance(p *conic.Problem, accuracy float64) *Balance {
 			inBlocks[t.Index] = true
 		}
 	}
+	b.bypassProxies(inBlocks)
 	from := p.Cones.Zero + p.Cones.Nonneg
 	for k, size := range slices.Concat(p.Cones.SOC, slices.Repeat([]int{3}, p.Cones.Exp)) {
 		c := tiltable{exponential: k >= len(p.Cones.SOC), from: from, to: from + size, partner: from + 1}
@@ -174,12 +177,19 @@ func boost(head, partner *float64, factor float64) {
 	*head, *partner = (sum+difference)/2, (sum-difference)/2
 }
 
-// Restore maps a solution of b.Problem to one of the source.
+// Restore maps a solution of b.Problem to one of the given problem.
 func (b *Balance) Restore(s *conic.Solution) *conic.Solution {
-	if b.Problem == b.source || len(s.Y) != len(b.source.B) {
+	if b.Problem == b.given {
 		return s
 	}
-	restored, y := *s, slices.Clone(s.Y)
+	restored := b.setProxies(*s, s.Claim == conic.Unbounded)
+	if s.Point != nil {
+		restored.Point = b.setProxies(*s.Point, false)
+	}
+	if len(s.Y) != len(b.source.B) {
+		return restored
+	}
+	y := slices.Clone(s.Y)
 	for _, c := range b.cones {
 		factor := math.Ldexp(1, c.bits)
 		if c.exponential {
@@ -189,6 +199,9 @@ func (b *Balance) Restore(s *conic.Solution) *conic.Solution {
 			boost(&y[c.from], &y[c.partner], factor)
 		}
 	}
+	for _, x := range b.proxies {
+		y[x.bound] += x.multiple * y[x.head]
+	}
 	restored.Y = y
-	return &restored
+	return restored
 }

@@ -2,29 +2,37 @@ package reform
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/reins/reins/backends/conic"
 )
 
-// plainly is how many times the accuracy a violation must be to count.
-const plainly = 100
+const (
+	plainly  = 100   // how many times the accuracy a violation must be to count
+	lastBits = 1e-15 // the relative size of a few roundings
+)
 
 // reader looks at the cones of a problem at one point.
 type reader struct {
 	*conic.Problem
 	byRows   *conic.Columns
 	x, y     []float64
-	report   *conic.Report
+	rows     []float64 // the value of each
 	accuracy float64
 }
 
 func (b *Balance) readerAt(s *conic.Solution, report *conic.Report) *reader {
-	r := &reader{Problem: b.Problem, byRows: &b.byRows, x: s.X, y: s.Y, report: report, accuracy: b.accuracy}
-	if b.Problem != b.source {
-		byRows := r.A.Transpose()
-		r.byRows = &byRows
+	r := &reader{Problem: b.source, byRows: &b.byRows, x: s.X, y: s.Y, rows: report.Rows, accuracy: b.accuracy}
+	if b.Problem != b.given {
+		byRows := b.Problem.A.Transpose()
+		r.Problem, r.byRows = b.Problem, &byRows
+	} else if b.proxies != nil {
+		r.rows = slices.Clone(r.rows)
+		for _, x := range b.proxies {
+			r.rows[x.head] += x.multiple * r.rows[x.bound]
+		}
 	}
 	return r
 }
@@ -44,7 +52,7 @@ func (r *reader) terms(row int) float64 {
 // overdraft returns the worst plain violation of a linear row that has a constant, relative to
 // the row's own terms. The check may take a budget for noise, if it is that of tiny small sides.
 func (r *reader) overdraft() (worst float64) {
-	for i, slack := range r.report.Rows[:r.linearRows()] {
+	for i, slack := range r.rows[:r.linearRows()] {
 		if r.B[i] == 0 || i >= r.Cones.Zero && slack >= 0 {
 			continue
 		}
@@ -67,11 +75,10 @@ func (r *reader) read(c *tiltable) reading {
 	if c.exponential {
 		return r.readExponential(c)
 	}
-	const lastBits = 1e-15
 	lengthOfW := func(rows []float64) float64 {
 		return math.Hypot(floats.Norm(rows[c.from+1:c.partner], 2), floats.Norm(rows[c.partner+1:c.to], 2))
 	}
-	rows := r.report.Rows
+	rows := r.rows
 	head, partner, w, constant := rows[c.from], rows[c.partner], lengthOfW(rows), lengthOfW(r.B)
 	large, small := head+math.Abs(partner), head-math.Abs(partner)
 	needed, firm := w*w/large, constant > 0 && w > constant/2
@@ -86,7 +93,7 @@ func (r *reader) read(c *tiltable) reading {
 }
 
 func (r *reader) readExponential(c *tiltable) reading {
-	rows := r.report.Rows[c.from:c.to]
+	rows := r.rows[c.from:c.to]
 	x, y, z := rows[0], rows[1], rows[2]
 	if !(y > 0) {
 		return reading{}
@@ -109,7 +116,7 @@ func (r *reader) readExponential(c *tiltable) reading {
 // that helps to meet a demand: the constant of a linear row that zero would not meet.
 func (r *reader) isAnchored(row int) bool {
 	const fairPart = 1e-3
-	value, terms := math.Abs(r.report.Rows[row]), r.terms(row)
+	value, terms := math.Abs(r.rows[row]), r.terms(row)
 	variables, weights := r.byRows.Column(row)
 	for v, j := range variables {
 		if !(value > terms/2 && math.Abs(weights[v]*r.x[j]) > fairPart*terms) {
@@ -140,7 +147,7 @@ func (r *reader) breach(c *tiltable, found reading, objective float64) float64 {
 	variables, coefs := r.byRows.Column(row)
 	_, partners := r.byRows.Column(c.partner)
 	for k, j := range variables {
-		inSmallSide := c.exponential || coefs[k]*partners[k]*r.report.Rows[c.partner] < 0
+		inSmallSide := c.exponential || coefs[k]*partners[k]*r.rows[c.partner] < 0
 		change := -shortfall / coefs[k]
 		if inSmallSide && math.Abs(r.Q[j]*change) <= r.accuracy*objective && r.rowsAllow(c, int(j), change) {
 			return 0
@@ -156,7 +163,7 @@ func (r *reader) rowsAllow(c *tiltable, j int, change float64) bool {
 	for k, row := range rows {
 		i, effect := int(row), -coefs[k]*change
 		sharers, _ := r.byRows.Column(i)
-		share := max(r.report.Rows[i], 0) / float64(len(sharers))
+		share := max(r.rows[i], 0) / float64(len(sharers))
 		inequality := i >= r.Cones.Zero && i < r.linearRows()
 		allowed := i >= c.from && i < c.to || inequality && -effect < share/2
 		if !allowed && math.Abs(effect) > r.accuracy*math.Abs(r.B[i]) {
