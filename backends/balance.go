@@ -1,7 +1,6 @@
 package backends
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -16,7 +15,7 @@ const mostBalancings = 3
 // of a lopsided cone. The verdict is then that on the equivalent [reform.Balance].
 func solveBalanced(ctx context.Context, session Session, p *conic.Problem, o Options) (*Result, error) {
 	start := time.Now()
-	balance := reform.NewBalance(p, conic.Leeway*cmp.Or(o.Tolerance, conic.DefaultTolerance))
+	balance := reform.NewBalance(p, o.Tolerance)
 	last, found, err := solveAndLevel(ctx, session, balance, o)
 	if err != nil {
 		return nil, err
@@ -56,10 +55,22 @@ func solveAndLevel(ctx context.Context, session Session, balance *reform.Balance
 	if result.Ray != nil {
 		result.Ray = restored
 	}
-	if found.Violation > 0 {
-		result.demote(&result.PrimalError, found.Violation, "a lopsided cone is violated; the problem may be infeasible without a certificate")
-	}
+	result.heedViolation(found)
 	return result, found, nil
+}
+
+// Check returns the verdict on a solution of the valid problem p that was found elsewhere.
+// Like [Solve], it adds to [conic.Check] a look inside squares and exponentials of extreme size.
+func Check(p *conic.Problem, s *conic.Solution, tolerance float64) *Result {
+	result := &Result{Solution: s, Report: conic.Check(p, s, tolerance)}
+	result.heedViolation(reform.NewBalance(p, tolerance).Level(s, &result.Report))
+	return result
+}
+
+func (r *Result) heedViolation(found reform.Finding) {
+	if found.Violation > 0 {
+		r.demote(&r.PrimalError, found.Violation, "a lopsided cone is violated; the problem may be infeasible without a certificate")
+	}
 }
 
 // demote raises one of the errors of r to a size that the check could not see, and that is

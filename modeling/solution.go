@@ -58,11 +58,11 @@ func (c *Compiled) Read(s *conic.Solution, tolerance float64) *Solution {
 	if s == nil {
 		s = &conic.Solution{}
 	}
-	report := conic.Check(c.Problem, s, tolerance)
-	if report.Status != conic.Infeasible && !conic.IsConvex(&c.Problem.P) {
-		report.Status, report.Reason = conic.Unknown, conic.ErrNotConvex.Error()
+	result := backends.Check(c.Problem, s, tolerance)
+	if result.Status != conic.Infeasible && !conic.IsConvex(&c.Problem.P) {
+		result.Status, result.Reason = conic.Unknown, conic.ErrNotConvex.Error()
 	}
-	return c.solution(&backends.Result{Solution: s, Report: report})
+	return c.solution(result)
 }
 
 func (c *Compiled) solution(r *backends.Result) *Solution {

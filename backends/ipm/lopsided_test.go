@@ -117,6 +117,20 @@ func TestALimitLeavesNoFalseOptimum(t *testing.T) {
 	}
 }
 
+func TestCheckLooksInsideASquare(t *testing.T) {
+	p := newProgram(0, 0)
+	p.atMost(terms{1: -1}, -1e6)
+	p.atMost(terms{0: 1}, 0.9e12)
+	problem := p.square()
+	for bound, status := range map[float64]conic.Status{0.9e12: conic.Unknown, 1.1e12: conic.Optimal} {
+		problem.B[1] = bound
+		point := &conic.Solution{X: []float64{bound, 1e6}, Y: make([]float64, len(problem.B))}
+		if r := backends.Check(problem, point, 0); r.Status != status {
+			t.Errorf("%g as the square of 1e6 is %s", bound, r.Status)
+		}
+	}
+}
+
 // Beside the exponents, the budget is so small that it looks like noise.
 func TestATinyBudgetOfExponentials(t *testing.T) {
 	for n := 2; n <= 5; n++ {

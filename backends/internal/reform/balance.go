@@ -1,6 +1,7 @@
 package reform
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -43,9 +44,9 @@ type tiltable struct {
 	bits        int // of its present tilt
 }
 
-// NewBalance returns the valid problem p with no tilts yet. Its points should have the given relative accuracy.
-func NewBalance(p *conic.Problem, accuracy float64) *Balance {
-	b := &Balance{Problem: p, given: p, source: p, accuracy: accuracy}
+// NewBalance returns the valid problem p with no tilts yet. The tolerance is that of the check.
+func NewBalance(p *conic.Problem, tolerance float64) *Balance {
+	b := &Balance{Problem: p, given: p, source: p, accuracy: conic.Leeway * cmp.Or(tolerance, conic.DefaultTolerance)}
 	if len(p.Cones.SOC)+p.Cones.Exp == 0 || len(p.A.Value) == 0 {
 		return b
 	}
