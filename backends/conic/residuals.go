@@ -59,7 +59,7 @@ func eachSymmetric(lower *Columns, visit func(i, j int, v float64)) {
 func (c *Checker) primal(s *Solution, constant float64) *side {
 	p := c.problem
 	out := &side{
-		work: &c.work, constant: constant, weights: s.X, weightUnits: c.units.X,
+		work: &c.work, constant: constant, isPrimal: true, weights: s.X, weightUnits: c.units.X,
 		constants: p.B, units: c.units.Rows, cones: p.Cones,
 	}
 	out.eachCoefficient = func(visit func(i, j int, v float64)) {

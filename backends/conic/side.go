@@ -11,7 +11,8 @@ import (
 // side holds the constraints of the primal or of the dual at one solution.
 type side struct {
 	work        *workspace
-	constant    float64   // point or ray
+	constant    float64 // point or ray
+	isPrimal    bool
 	weights     []float64 // x or y
 	weightUnits []float64
 
@@ -122,8 +123,10 @@ func (p *Problem) OwnFloor() float64 {
 	if p.curved() {
 		return 1e-3
 	}
-	return 1e-9
+	return finestOwnFloor
 }
+
+const finestOwnFloor = 1e-9
 
 // levels are sizes on a side, in its units.
 type levels struct {
@@ -191,6 +194,9 @@ func (s *side) pointError(resolution float64, at levels) float64 {
 		switch size := math.Abs(constant); {
 		case size > rounding*at.solution*unit:
 			floor = at.ownFloor * unit
+			if s.isPrimal { // a limit is missed by a small share of itself at most, however small it is
+				floor = min(floor, max(FineDetail*size, finestOwnFloor*at.solution*unit))
+			}
 		case size > rounding*largest:
 			floor = min(floor, size/InaccurateError)
 		}

@@ -274,3 +274,20 @@ func TestDeepNetworksWithGains(t *testing.T) {
 		}, conic.Optimal, -prices[last])
 	}
 }
+
+// The limits on x contradict each other, on a scale far below that of the cone beside them.
+func TestTinyLimitsBesideANorm(t *testing.T) {
+	for _, size := range []float64{1e-8, 1e-10, 1e-12} {
+		solveInAnyUnits(t, fmt.Sprint("limits of ", size), func() *conic.Problem {
+			p := newProgram(0, 0, 1)
+			p.atMost(terms{0: -1}, -size)
+			p.atMost(terms{1: -1}, -size)
+			p.atMost(terms{0: 1, 1: 1}, 1.8*size)
+			p.row(terms{2: -1}, 0)
+			p.row(terms{0: 1}, 0.7)
+			p.row(terms{1: 1}, -1.3)
+			p.Cones.SOC = []int{3}
+			return p.done()
+		}, conic.Infeasible, 0)
+	}
+}

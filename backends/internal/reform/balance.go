@@ -106,10 +106,11 @@ func (b *Balance) Level(s *conic.Solution, report *conic.Report) (found Finding)
 		if !(math.Abs(r.tilt) >= leastTilt) || zero {
 			continue
 		}
+		doubt := max(at.breach(c, r, objective), overdraft)
 		if r.firm {
 			found.Violation = max(found.Violation, at.breach(c, r, report.GapScale))
+			doubt = max(doubt, at.missBeside(c))
 		}
-		doubt := max(at.breach(c, r, objective), overdraft)
 		if priced && r.doubt > b.accuracy*objective {
 			doubt = max(doubt, min(r.doubt/objective, 1))
 		}

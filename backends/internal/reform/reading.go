@@ -1,6 +1,7 @@
 package reform
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -49,18 +50,55 @@ func (r *reader) terms(row int) float64 {
 	return sum
 }
 
-// overdraft returns the worst plain violation of a linear row that has a constant, relative to
-// the row's own terms. The check may take a budget for noise, if it is that of tiny small sides.
+// miss returns the plain violation of a linear row, relative to its own terms.
+func (r *reader) miss(row int) float64 {
+	slack := r.rows[row]
+	if row >= r.linearRows() || row >= r.Cones.Zero && slack >= 0 {
+		return 0
+	}
+	if terms := r.terms(row); math.Abs(slack) > plainly*r.accuracy*terms {
+		return math.Abs(slack) / terms
+	}
+	return 0
+}
+
+// overdraft returns the worst miss of a row that has a constant. The check may take a budget
+// for noise, if it is that of tiny small sides.
 func (r *reader) overdraft() (worst float64) {
-	for i, slack := range r.rows[:r.linearRows()] {
-		if r.B[i] == 0 || i >= r.Cones.Zero && slack >= 0 {
-			continue
-		}
-		if terms := r.terms(i); math.Abs(slack) > plainly*r.accuracy*terms {
-			worst = max(worst, math.Abs(slack)/terms)
+	for i, constant := range r.B {
+		if constant != 0 {
+			worst = max(worst, r.miss(i))
 		}
 	}
 	return worst
+}
+
+// missBeside returns the worst miss of a row that shares a variable with the small side of c.
+func (r *reader) missBeside(c *tiltable) (worst float64) {
+	for j := range r.smallSide(c) {
+		rows, _ := r.A.Column(j)
+		for _, i := range rows {
+			worst = max(worst, r.miss(int(i)))
+		}
+	}
+	return worst
+}
+
+// smallSide yields each variable of the small side of c, with its entry in A.
+func (r *reader) smallSide(c *tiltable) iter.Seq2[int, float64] {
+	row := c.from
+	if c.exponential {
+		row = c.to - 1
+	}
+	variables, coefs := r.byRows.Column(row)
+	_, partners := r.byRows.Column(c.partner)
+	return func(yield func(int, float64) bool) {
+		for k, j := range variables {
+			if (c.exponential || coefs[k]*partners[k]*r.rows[c.partner] < 0) && !yield(int(j), coefs[k]) {
+				return
+			}
+		}
+	}
 }
 
 // reading is what a point shows of a cone. Its small side is z, or the lesser of u and v.
@@ -140,16 +178,9 @@ func (r *reader) breach(c *tiltable, found reading, objective float64) float64 {
 	if !(shortfall > plainly*r.accuracy*found.needed) {
 		return 0
 	}
-	row := c.from
-	if c.exponential {
-		row = c.to - 1
-	}
-	variables, coefs := r.byRows.Column(row)
-	_, partners := r.byRows.Column(c.partner)
-	for k, j := range variables {
-		inSmallSide := c.exponential || coefs[k]*partners[k]*r.rows[c.partner] < 0
-		change := -shortfall / coefs[k]
-		if inSmallSide && math.Abs(r.Q[j]*change) <= r.accuracy*objective && r.rowsAllow(c, int(j), change) {
+	for j, coef := range r.smallSide(c) {
+		change := -shortfall / coef
+		if math.Abs(r.Q[j]*change) <= r.accuracy*objective && r.rowsAllow(c, j, change) {
 			return 0
 		}
 	}
