@@ -21,6 +21,7 @@ func flattenAll(blocks []Block) []Block {
 	for i := range blocks {
 		b := blocks[i].expand()
 		out := Block{Order: b.Order, Const: b.appendEntries(nil, 0, b.Const)}
+		out.Terms = slices.Grow(out.Terms, len(b.Terms))
 		for terms := range ByIndex(b.Terms) {
 			out.Terms = b.appendEntries(out.Terms, terms[0].Index, terms)
 		}

@@ -149,7 +149,7 @@ func (c *Choice) work(f *Form) float64 {
 
 // cheaper returns f, unless an interior-point method has clearly less work with g.
 func (c *Choice) cheaper(f, g *Form) *Form {
-	if f != g && c.work(g) < worthwhile*c.work(f) {
+	if f != g && (c.work(g) < worthwhile*leastInteriorWork(f.Problem) || c.work(g) < worthwhile*c.work(f)) {
 		return g
 	}
 	return f
@@ -245,11 +245,7 @@ func (c *Choice) Advantage() int {
 func crowded(p *conic.Problem) bool {
 	for s := range side(2) {
 		for _, b := range s.blocks(p) {
-			unknowns := 0
-			for range conic.ByIndex(b.Terms) {
-				unknowns++
-			}
-			if unknowns >= max(leastFirstOrder, 3*b.Order) {
+			if unknownsIn(&b) >= max(leastFirstOrder, 3*b.Order) {
 				return true
 			}
 		}

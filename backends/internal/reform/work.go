@@ -198,3 +198,20 @@ func (k *system) dropLeaves() {
 		}
 	}
 }
+
+// leastInteriorWork is a floor under [interiorWork] that needs no ordering: the unknowns
+// of a block always make a dense Schur matrix.
+func leastInteriorWork(p *conic.Problem) float64 {
+	most := 0.0
+	for _, b := range slices.Concat(p.LMIs, p.PSD) {
+		most = max(most, float64(unknownsIn(&b)))
+	}
+	return interiorIterations * flopPrice * most * most * most / 3
+}
+
+func unknownsIn(b *conic.Block) (count int) {
+	for range conic.ByIndex(b.Terms) {
+		count++
+	}
+	return count
+}
