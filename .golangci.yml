@@ -24,7 +24,7 @@ linters:
       rules:
         internal:
           list-mode: lax
-          files: ["${base-path}/internal/**", "!${base-path}/internal/families/**", "!$test"]
+          files: ["${base-path}/internal/**", "!$test"]
           allow:
             - github.com/reins/reins/internal/
           deny:

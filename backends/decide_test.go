@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/backends/admm"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/ipm"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 // wagering tries the first-order solver on problems with the given advantage.

@@ -13,7 +13,7 @@ import (
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/ipm"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 func TestConformance(t *testing.T) { backendtest.Run(t, admm.Backend{}, backendtest.Config{}) }

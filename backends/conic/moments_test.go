@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 func TestMomentsKeepEvenUnits(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/problemfile"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 // A family draws a problem of any size.

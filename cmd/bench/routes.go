@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 // routeCases have sizes on both sides of each family's crossover.

@@ -13,7 +13,7 @@ import (
 	"github.com/reins/reins/backends"
 	"github.com/reins/reins/backends/backendtest"
 	"github.com/reins/reins/backends/conic"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 	"github.com/reins/reins/plugins"
 )
 

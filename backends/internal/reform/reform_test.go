@@ -17,7 +17,7 @@ import (
 	"github.com/reins/reins/backends/conic"
 	"github.com/reins/reins/backends/internal/reform"
 	"github.com/reins/reins/backends/ipm"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 // narrowed is the built-in solver with some features hidden. It counts its solves.

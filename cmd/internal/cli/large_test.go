@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/reins/reins/backends/problemfile"
-	"github.com/reins/reins/internal/families"
+	"github.com/reins/reins/modeling/families"
 )
 
 func TestLargeProblems(t *testing.T) {
